@@ -1,0 +1,83 @@
+//! The language features that a model uses, so that whoever cannot handle one can refuse it by name.
+
+use std::collections::BTreeMap;
+
+use crate::Span;
+
+macro_rules! features {
+    ($($variant:ident $name:literal,)*) => {
+        /// Something beyond plain STRIPS.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Feature {
+            $(#[doc = $name] $variant,)*
+        }
+
+        impl Feature {
+            /// The name that users see.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+features! {
+    Typing "types",
+    Equality "equality",
+    NegativeConditions "negative conditions",
+    DisjunctiveConditions "disjunctive conditions",
+    ExistentialConditions "existential conditions",
+    UniversalConditions "universal conditions",
+    ConditionalEffects "conditional and universal effects",
+    DerivedPredicates "derived predicates",
+    ActionCosts "action costs",
+    // Everything from here on is recognised, but not yet part of the model.
+    NumericFluents "numeric fluents",
+    StateDependentCosts "state-dependent action costs",
+    NegativeCosts "negative action costs",
+    GeneralMetric "metrics other than `minimize (total-cost)`",
+    ObjectFluents "object fluents",
+    DurativeActions "durative actions",
+    TimedInitialLiterals "timed initial literals",
+    Processes "processes and events (PDDL+)",
+    Preferences "preferences",
+    Constraints "trajectory constraints",
+    Hierarchy "hierarchical tasks and methods",
+    ProbabilisticEffects "probabilistic effects",
+    Rewards "rewards",
+    NondeterministicEffects "non-deterministic effects",
+    UncertainInitialState "an uncertain initial state",
+    Sensing "sensing actions",
+    MultipleAgents "multi-agent PDDL",
+}
+
+impl Feature {
+    /// Whether the feature belongs to classical planning.
+    pub fn is_classical(self) -> bool {
+        self <= Self::ActionCosts
+    }
+}
+
+/// The features of a model, each with its first use.
+#[derive(Clone, Debug, Default)]
+pub struct Features(BTreeMap<Feature, Span>);
+
+impl Features {
+    /// Records a use of `feature`.
+    pub fn note(&mut self, feature: Feature, span: Span) {
+        self.0.entry(feature).or_insert(span);
+    }
+
+    /// Where `feature` is first used, if it is.
+    pub fn first_use(&self, feature: Feature) -> Option<Span> {
+        self.0.get(&feature).copied()
+    }
+
+    /// Every feature in use, with its first use.
+    pub fn iter(&self) -> impl Iterator<Item = (Feature, Span)> {
+        self.0.iter().map(|(&feature, &span)| (feature, span))
+    }
+}

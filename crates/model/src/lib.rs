@@ -1,0 +1,24 @@
+//! The lifted planning model that every dialect is read into, with solutions and diagnostics.
+//!
+//! Nothing here knows about syntax or solving.
+
+mod diagnostic;
+mod display;
+mod feature;
+mod formula;
+mod model;
+pub mod number;
+mod plan;
+mod source;
+
+pub use diagnostic::{Diagnostic, Located, Severity, suggest};
+pub use display::Scope;
+pub use feature::{Feature, Features};
+pub use formula::{Arguments, Atom, Condition, Effect, Expression, GroundAtom, Operator, Term, VariableId};
+pub use model::{
+    Action, ActionId, Function, FunctionId, Goal, Metric, Model, Object, ObjectId, Predicate, PredicateId,
+    Rule, Type, TypeId, Variable,
+};
+pub use number::Number;
+pub use plan::{GroundAction, Plan, WrittenStep};
+pub use source::{FileId, Source, Span};

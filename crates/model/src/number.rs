@@ -1,0 +1,75 @@
+//! Exact numbers: decimals mean what they say, so 0.1 + 0.2 equals 0.3.
+
+use num_bigint::BigInt;
+use num_traits::{Pow, Signed, ToPrimitive, Zero};
+
+/// An exact rational number.
+pub type Number = num_rational::BigRational;
+
+/// The most characters, and the largest power of ten, in a written number.
+pub const MAX_DIGITS: usize = 400;
+
+/// Reads `12`, `-0.5`, `.5` or `1e-3`.
+pub fn parse(text: &str) -> Option<Number> {
+    if let Ok(integer) = text.parse::<i64>() {
+        return Some(from_integer(integer));
+    }
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let exponent: i32 = exponent.parse().ok()?;
+    let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let digits = [whole, fraction].concat();
+    if text.len().max(exponent.unsigned_abs() as usize) > MAX_DIGITS
+        || !digits.bytes().all(|byte| byte.is_ascii_digit())
+    {
+        return None;
+    }
+    let value =
+        Number::from(digits.parse::<BigInt>().ok()?) * from_integer(10).pow(exponent - fraction.len() as i32);
+    Some(if mantissa.starts_with('-') { -value } else { value })
+}
+
+/// An integer as a number.
+pub fn from_integer(integer: impl Into<BigInt>) -> Number {
+    Number::from(integer.into())
+}
+
+/// The nearest floating-point number.
+pub fn to_f64(number: &Number) -> f64 {
+    number.to_f64().unwrap_or(f64::NAN)
+}
+
+/// The exact decimal if there is one, else the nearest floating-point number.
+pub fn format(number: &Number) -> String {
+    let decimal = |places: usize| (BigInt::from(10).pow(places) % number.denom()).is_zero();
+    let Some(places) = (0..=number.denom().bits() as usize).find(|&places| decimal(places)) else {
+        return to_f64(number).to_string();
+    };
+    let scaled = number.numer().abs() * BigInt::from(10).pow(places) / number.denom();
+    let mut digits = format!("{scaled:0>width$}", width = places + 1);
+    if places > 0 {
+        digits.insert(digits.len() - places, '.');
+    }
+    if number.is_negative() { format!("-{digits}") } else { digits }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decimals_are_exact() {
+        assert_eq!(parse("0.1").unwrap() + parse(".2").unwrap(), parse("3e-1").unwrap());
+        for text in ["0", "-0.05", "12.5", "123456789012345678901234567890.25"] {
+            assert_eq!(format(&parse(text).unwrap()), text);
+        }
+        assert_eq!(format(&(from_integer(1) / from_integer(3))), "0.3333333333333333");
+    }
+
+    #[test]
+    fn other_words_are_not_numbers() {
+        for text in ["", "-", ".", "e", "1e", "1.2.3", "1_000", "--1", "1e999999999", "nan", "1,5"] {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+}

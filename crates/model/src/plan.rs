@@ -1,0 +1,32 @@
+//! Sequential plans.
+
+use crate::{ActionId, Arguments, Span};
+
+/// An action applied to objects.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GroundAction {
+    /// The action.
+    pub action: ActionId,
+    /// One object for each of its parameters.
+    pub arguments: Arguments,
+}
+
+/// Actions in the order of their execution.
+pub type Plan = Vec<GroundAction>;
+
+/// A step as a plan file has it, before its names are looked up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WrittenStep {
+    /// The action's name, in lower case.
+    pub name: String,
+    /// The objects' names, in lower case.
+    pub arguments: Vec<String>,
+    /// Where it is written.
+    pub span: Option<Span>,
+}
+
+impl std::fmt::Display for WrittenStep {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&crate::display::list(&self.name, &self.arguments))
+    }
+}

@@ -1,0 +1,78 @@
+//! Reads PDDL into a checked [`Model`], and plan files into steps.
+//!
+//! Text becomes S-expressions first (`tree`) and meaning second (`reader`). Neither stops at an error, so one
+//! run reports them all.
+
+mod balance;
+mod plan;
+mod reader;
+mod tree;
+
+use planward_base::{Budget, Stop};
+use planward_model::{Diagnostic, FileId, Model, Source};
+
+pub use plan::read_plan;
+pub use tree::MAX_DEPTH;
+
+/// No more than this many errors, and as many warnings, are reported.
+pub const MAX_DIAGNOSTICS: usize = 200;
+
+/// What reading gave.
+pub struct Reading {
+    /// The model, unless there is an error.
+    pub model: Option<Model>,
+    /// Errors and warnings, in the order of the text.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Whether a domain alone will do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// A problem is checked if there is one.
+    Domain,
+    /// A missing problem is an error.
+    Problem,
+}
+
+/// Reads a domain from the first source and a problem from the last. They may be the same.
+pub fn read(sources: &[&Source], need: Need, budget: &mut Budget) -> Result<Reading, Stop> {
+    let mut log = Log::default();
+    let mut trees = Vec::new();
+    for (file, source) in FileId::all(sources.len()).zip(sources) {
+        trees.push(tree::Tree::parse(source, file, &mut log, budget)?);
+    }
+    let model = reader::read(&trees, need, &mut log, budget)?;
+    Ok(Reading { model: (log.errors == 0).then_some(model), diagnostics: log.finish() })
+}
+
+/// The diagnostics so far.
+#[derive(Default)]
+struct Log {
+    diagnostics: Vec<Diagnostic>,
+    errors: usize,
+    warnings: usize,
+}
+
+impl Log {
+    fn add(&mut self, diagnostic: Diagnostic) {
+        let count = if diagnostic.is_error() { &mut self.errors } else { &mut self.warnings };
+        *count += 1;
+        if *count <= MAX_DIAGNOSTICS {
+            self.diagnostics.push(diagnostic);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.errors >= MAX_DIAGNOSTICS
+    }
+
+    fn finish(mut self) -> Vec<Diagnostic> {
+        self.diagnostics.sort_by_key(|diagnostic| diagnostic.span.map(|span| (span.file, span.start)));
+        self.diagnostics.dedup();
+        if self.errors > MAX_DIAGNOSTICS {
+            let message = format!("{} more errors are not shown", self.errors - MAX_DIAGNOSTICS);
+            self.diagnostics.push(Diagnostic::error("too-many-errors", None, message));
+        }
+        self.diagnostics
+    }
+}

@@ -1,0 +1,177 @@
+//! Gives S-expressions their meaning, and checks names, arities and types on the way.
+//!
+//! Sections are read in the order in which they depend on each other, whatever their order in the file. After
+//! an error the reader goes on with a stand-in, so that one mistake gives one message. A construct of a dialect
+//! that the model cannot hold yet is noted as a feature and refused by name at the end.
+
+mod action;
+mod atom;
+mod condition;
+mod declarations;
+mod derived;
+mod effect;
+mod expression;
+mod layout;
+mod problem;
+mod requirements;
+mod types;
+
+use planward_base::{Budget, Stop};
+use planward_model::{
+    Diagnostic, Feature, FunctionId, Model, ObjectId, PredicateId, Span, TypeId, Variable, VariableId,
+    suggest,
+};
+use rustc_hash::FxHashMap;
+
+use crate::tree::{Node, Tree};
+use crate::{Log, Need};
+use layout::Layout;
+
+/// Names in lower case.
+type Names<'a, Id> = FxHashMap<&'a str, Id>;
+
+struct Reader<'a> {
+    model: Model,
+    log: &'a mut Log,
+    damaged: Vec<Span>,
+    types: Names<'a, TypeId>,
+    /// The types made for `either`, by their sorted members.
+    unions: FxHashMap<Vec<TypeId>, TypeId>,
+    overlaps: FxHashMap<(TypeId, TypeId), bool>,
+    objects: Names<'a, ObjectId>,
+    /// Objects from this number on are the problem's, and the domain is being read.
+    foreign_objects: usize,
+    predicates: Names<'a, PredicateId>,
+    functions: Names<'a, FunctionId>,
+    actions: FxHashMap<(&'a str, usize), Span>,
+    /// The variables of the action, rule or goal being read.
+    variables: Vec<Variable>,
+    /// Those that are visible, innermost last.
+    scope: Vec<(&'a str, VariableId)>,
+}
+
+pub fn read<'a>(
+    trees: &'a [Tree<'a>],
+    need: Need,
+    log: &'a mut Log,
+    budget: &mut Budget,
+) -> Result<Model, Stop> {
+    let mut reader = Reader {
+        model: Model::default(),
+        log,
+        damaged: trees.iter().flat_map(|tree| tree.damaged.iter().copied()).collect(),
+        types: Names::default(),
+        unions: FxHashMap::default(),
+        overlaps: FxHashMap::default(),
+        objects: Names::default(),
+        foreign_objects: usize::MAX,
+        predicates: Names::default(),
+        functions: Names::default(),
+        actions: FxHashMap::default(),
+        variables: Vec::new(),
+        scope: Vec::new(),
+    };
+    if let Some(layout) = reader.layout(trees, need) {
+        reader.sections(&layout, budget)?;
+    }
+    Ok(reader.model)
+}
+
+impl<'a> Reader<'a> {
+    fn sections(&mut self, layout: &Layout<'a>, budget: &mut Budget) -> Result<(), Stop> {
+        self.declare_types(layout, budget)?;
+        self.declare_objects(layout, budget)?;
+        self.declare_predicates_and_functions(layout, budget)?;
+        self.rules(layout, budget)?;
+        for action in layout.sections(":action") {
+            budget.tick(4 * action.spelling().len())?;
+            self.action(action);
+        }
+        self.foreign_objects = usize::MAX;
+        self.problem(layout, budget)?;
+        self.check_requirements(layout);
+        for (feature, span) in self.model.features.iter().filter(|(feature, _)| !feature.is_classical()) {
+            self.log.add(Diagnostic::unsupported("this version of planward", feature, span));
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        if !diagnostic.span.is_some_and(|span| self.damaged.iter().any(|damaged| damaged.contains(span))) {
+            self.log.add(diagnostic);
+        }
+    }
+
+    fn note(&mut self, feature: Feature, node: Node) {
+        self.model.features.note(feature, node.span());
+    }
+
+    fn expected(&mut self, what: &str, found: Node) {
+        self.report(Diagnostic::error(
+            "syntax",
+            found.span(),
+            format!("expected {what}, found {}", found.quote()),
+        ));
+    }
+
+    /// The error for a name that is not declared, with the closest of the `known` names.
+    fn unknown<'b>(
+        &self,
+        code: &'static str,
+        what: &str,
+        name: Node,
+        known: impl IntoIterator<Item = &'b str>,
+    ) -> Diagnostic {
+        let help = if self.log.is_full() { None } else { suggest(name.spelling(), known) };
+        Diagnostic::error(code, name.span(), format!("unknown {what} {}", name.quote())).help(help)
+    }
+
+    /// The word at `node`, if it can name something that is being declared.
+    fn name(&mut self, node: Node<'a>, what: &str) -> Option<&'a str> {
+        let Some(word) = node.word().filter(|word| !word.starts_with(['?', ':']) && *word != "-") else {
+            self.expected(&format!("the name of {what}"), node);
+            return None;
+        };
+        if word.contains(|character: char| character == char::REPLACEMENT_CHARACTER || character.is_control())
+        {
+            let error =
+                Diagnostic::error("encoding", node.span(), "this name holds bytes that are not UTF-8 text");
+            self.report(error.help("save the file as UTF-8".to_owned()));
+        } else if word.contains(',') {
+            let error = Diagnostic::error("syntax", node.span(), format!("{} holds a comma", node.quote()));
+            self.report(error.help("separate names with spaces only".to_owned()));
+        }
+        Some(word)
+    }
+
+    /// The `N` items after the head of `list`, which should look like `form`.
+    fn operands<const N: usize>(&mut self, list: Node<'a>, form: &str) -> Option<[Node<'a>; N]> {
+        let mut items = list.tail();
+        let mut operands = [list; N];
+        for operand in &mut operands {
+            let Some(item) = items.next() else {
+                self.report(Diagnostic::error(
+                    "syntax",
+                    list.span(),
+                    format!("too few parts: expected `{form}`"),
+                ));
+                return None;
+            };
+            *operand = item;
+        }
+        if let Some(extra) = items.next() {
+            let error =
+                Diagnostic::error("syntax", extra.span(), format!("too many parts: expected `{form}`"));
+            let formulas = extra.is_list() && (form.ends_with("CONDITION)") || form.ends_with("EFFECT)"));
+            self.report(
+                error.help(formulas.then(|| "to combine several, put them inside `(and ...)`".to_owned())),
+            );
+        }
+        Some(operands)
+    }
+}
+
+/// "1 argument", "2 arguments".
+fn arguments(count: usize) -> String {
+    format!("{count} argument{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,169 @@
+//! The initial state, the goal and the metric.
+
+use planward_base::{Budget, Stop};
+use planward_model::{Arguments, Atom, Diagnostic, Feature, Goal, GroundAtom, Metric, Span, number};
+use rustc_hash::FxHashMap;
+
+use super::expression::names;
+use super::{Layout, Reader};
+use crate::tree::Node;
+
+impl<'a> Reader<'a> {
+    pub(super) fn problem(&mut self, layout: &Layout<'a>, budget: &mut Budget) -> Result<(), Stop> {
+        let Some(name) = layout.problem else { return Ok(()) };
+        for domain in layout.items(":domain") {
+            if !domain.spelling().eq_ignore_ascii_case(&self.model.domain_name) {
+                let message = format!(
+                    "the problem is for {}, but the domain is `{}`",
+                    domain.quote(),
+                    self.model.domain_name
+                );
+                self.report(Diagnostic::warning("domain-name", domain.span(), message));
+            }
+        }
+        let mut denied = FxHashMap::default();
+        for item in layout.items(":init") {
+            self.initial(item, &mut denied, budget)?;
+        }
+        self.check_denials(&denied);
+        match self.only(layout, ":goal") {
+            Some(section) => self.goal(section),
+            None if self.log.errors > 0 || self.model.features.first_use(Feature::Hierarchy).is_some() => {}
+            None => self.report(Diagnostic::warning(
+                "no-goal",
+                name.span(),
+                "the problem has no `(:goal ...)`, so the empty plan solves it",
+            )),
+        }
+        match (self.only(layout, ":metric"), self.model.features.first_use(Feature::ActionCosts)) {
+            (Some(section), _) => self.metric(section),
+            (None, Some(cost)) => {
+                let warning = Diagnostic::warning(
+                    "no-metric",
+                    name.span(),
+                    "the problem has no metric, so every action costs 1",
+                );
+                self.report(
+                    warning
+                        .related(cost, "this cost is not counted")
+                        .help("add `(:metric minimize (total-cost))`".to_owned()),
+                );
+            }
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    fn only(&mut self, layout: &Layout<'a>, keyword: &str) -> Option<Node<'a>> {
+        let mut sections = layout.sections(keyword);
+        let first = sections.next()?;
+        for extra in sections {
+            let error =
+                Diagnostic::error("duplicate", extra.span(), format!("the problem has a second `{keyword}`"));
+            self.report(error.related(first.span(), "the first one"));
+        }
+        Some(first)
+    }
+
+    fn initial(
+        &mut self,
+        node: Node<'a>,
+        denied: &mut FxHashMap<GroundAtom, Span>,
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
+        budget.tick(60)?;
+        match node.head().filter(|_| !self.is_atom(node)).unwrap_or_default() {
+            "and" => node.tail().try_for_each(|part| self.initial(part, denied, budget))?,
+            "not" => {
+                let atom = self.operands(node, "(not ATOM)").and_then(|[atom]| self.initial_atom(atom));
+                denied.extend(atom.map(|atom| (atom.resolve(&[]), atom.span)));
+            }
+            "=" => self.initial_value(node).unwrap_or_default(),
+            "at" if node.tail().next().and_then(Node::word).and_then(number::parse).is_some() => {
+                self.note(Feature::TimedInitialLiterals, node);
+            }
+            "oneof" | "or" | "unknown" | "invariant" | "probabilistic" => {
+                self.note(Feature::UncertainInitialState, node)
+            }
+            _ => {
+                let atom = self.initial_atom(node);
+                self.model.init.extend(atom.map(|atom| atom.resolve(&[])));
+            }
+        }
+        Ok(())
+    }
+
+    fn initial_atom(&mut self, node: Node<'a>) -> Option<Atom> {
+        self.atom(node, &[]).inspect(|atom| self.check_not_derived(atom, "the initial state cannot set it"))
+    }
+
+    fn initial_value(&mut self, node: Node<'a>) -> Option<()> {
+        let [target, written] = self.operands(node, "(= (FUNCTION OBJECTS) NUMBER)")?;
+        if names(target, "reward") && !self.functions.contains_key("reward") {
+            return self.refuse(Feature::Rewards, node);
+        }
+        let (function, terms) = self.function_term(target)?;
+        let Some(value) = written.word().and_then(number::parse) else {
+            if self.model.features.first_use(Feature::ObjectFluents).is_none() {
+                self.expected("a number such as `2` or `0.5`", written);
+            }
+            return None;
+        };
+        let arguments: Arguments = terms.iter().map(|term| term.resolve(&[])).collect();
+        let earlier = self.model.functions[function].values.entry(arguments).or_insert_with(|| value.clone());
+        if *earlier != value {
+            let message =
+                format!("{} already has the initial value {}", target.quote(), number::format(earlier));
+            self.report(Diagnostic::error("contradiction", node.span(), message));
+        }
+        Some(())
+    }
+
+    /// `(not ATOM)` only restates that unlisted atoms are false, unless the atom is listed too.
+    fn check_denials(&mut self, denied: &FxHashMap<GroundAtom, Span>) {
+        for index in 0..self.model.init.len() {
+            if let Some(&span) = denied.get(&self.model.init[index]) {
+                let message = format!(
+                    "the initial state has `{}` both true and false",
+                    self.model.show_atom(&self.model.init[index])
+                );
+                self.report(Diagnostic::error("contradiction", span, message));
+            }
+        }
+    }
+
+    fn goal(&mut self, section: Node<'a>) {
+        if let Some([node]) = self.operands(section, "(:goal CONDITION)") {
+            let condition = self.condition(node);
+            self.model.goal =
+                Goal { variables: std::mem::take(&mut self.variables), condition, span: node.span() };
+        }
+    }
+
+    fn metric(&mut self, section: Node<'a>) {
+        const DIRECTIONS: [&str; 2] = ["minimize", "maximize"];
+        let Some([direction, measure]) = self.operands(section, "(:metric minimize EXPRESSION)") else {
+            return;
+        };
+        if !direction.word().is_some_and(|word| DIRECTIONS.contains(&word)) {
+            return self.report(self.unknown("unknown-keyword", "direction", direction, DIRECTIONS));
+        }
+        let minimize = direction.word() == Some(DIRECTIONS[0]);
+        let is_function = measure.head().is_some_and(|head| head.starts_with(char::is_alphabetic))
+            && !matches!(measure.head(), Some("is-violated" | "reward" | "total-time"));
+        if minimize && names(measure, "total-time") {
+            // Without durations, time is the number of steps.
+        } else if is_function || names(measure, "total-cost") {
+            match self.function_term(measure) {
+                Some((function, _)) if minimize && self.is_total_cost(function) => {
+                    let start = self.model.functions[function].value(&[], &[]).cloned();
+                    self.model.metric = Metric::TotalCost(start.unwrap_or_default());
+                }
+                Some(_) => self.note(Feature::GeneralMetric, section),
+                None => {}
+            }
+        } else {
+            self.note(Feature::GeneralMetric, section);
+        }
+    }
+}
