@@ -1,0 +1,266 @@
+//! Lets several methods take turns on one task, on any number of threads.
+//!
+//! The next turn goes to the member that has had the fewest ticks for its share (stride scheduling). Nothing
+//! depends on the clock, so one thread repeats exactly. Members share the best plan and the best lower bound.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use planward_base::{Budget, Cancel, Stop};
+use planward_search::{Cost, Statistics, Step};
+
+use crate::{Report, Solver};
+
+/// The shortest turn. Other threads start after the first one, so that small tasks never wait for them.
+const FIRST_TURN: u64 = 200_000;
+/// The longest turn: long enough that refilling the caches does not count.
+const LONGEST_TURN: u64 = 5_000_000;
+
+/// When to stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// At any plan.
+    First,
+    /// When the best plan is proved to cost at most this fraction of the optimum.
+    Within(Cost, Cost),
+}
+
+/// What a run has established.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The aim is reached.
+    Reached,
+    /// No plan exists.
+    Unsolvable,
+    /// Every member gave up.
+    GaveUp,
+    /// A limit was hit.
+    Stopped(Stop),
+}
+
+/// The end of a run.
+pub struct Conclusion {
+    /// Why it ended.
+    pub verdict: Verdict,
+    /// The cost of the best plan.
+    pub upper_bound: Option<Cost>,
+    /// No plan costs less.
+    pub lower_bound: Cost,
+    /// The work of all members.
+    pub statistics: Statistics,
+    /// The member that found the best plan.
+    pub finder: &'static str,
+}
+
+type Build<'a> =
+    Box<dyn FnOnce(Option<&[Step]>, &mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a>;
+
+/// A method with its place in the schedule.
+pub struct Member<'a> {
+    name: &'static str,
+    share: u64,
+    /// Ticks used for each unit of share.
+    pass: u64,
+    /// Whether it runs only with a plan (`true`), only without one (`false`), or always.
+    needs_plan: Option<bool>,
+    build: Option<Build<'a>>,
+    solver: Option<Box<dyn Solver + 'a>>,
+}
+
+impl<'a> Member<'a> {
+    /// A member that is built on its first turn, knowing the best plan so far.
+    pub fn new(
+        name: &'static str,
+        build: impl FnOnce(Option<&[Step]>, &mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a,
+    ) -> Self {
+        Self { name, share: 1, pass: 0, needs_plan: None, build: Some(Box::new(build)), solver: None }
+    }
+
+    /// Gives it this many ticks for each tick of a member with the default share of one.
+    pub fn share(self, share: u64) -> Self {
+        Self { share, ..self }
+    }
+
+    /// Holds it back until the others have had this many ticks for each unit of their share.
+    pub fn after(self, pass: u64) -> Self {
+        Self { pass, ..self }
+    }
+
+    /// Ends it when there is a plan.
+    pub fn until_plan(self) -> Self {
+        Self { needs_plan: Some(false), ..self }
+    }
+
+    /// Holds it back until there is a plan.
+    pub fn from_plan(self) -> Self {
+        Self { needs_plan: Some(true), ..self }
+    }
+
+    fn turn(
+        &mut self,
+        plan: Option<&[Step]>,
+        bound: Option<Cost>,
+        budget: &mut Budget,
+    ) -> Result<Report, Stop> {
+        let start = budget.spent();
+        budget.phase(self.name);
+        if let Some(build) = self.build.take() {
+            self.solver = Some(build(plan, budget)?);
+        }
+        let ticks = (self.pass * self.share / 4).clamp(FIRST_TURN, LONGEST_TURN);
+        let report =
+            self.solver.as_mut().map_or(Ok(Report::GaveUp), |solver| solver.run(ticks, bound, budget));
+        self.pass += (budget.spent() - start) / self.share + 1;
+        report
+    }
+}
+
+/// Checks a plan and, if it is valid, announces it. Without an answer the plan is wrong, and the run gives up.
+pub type Publish<'a> = dyn FnMut(&[Step], &mut Budget) -> Result<bool, Stop> + Send + 'a;
+
+/// A run of several members.
+pub struct Portfolio<'a> {
+    /// When to stop.
+    pub aim: Aim,
+    /// The most threads to use.
+    pub threads: usize,
+    /// The cost of a plan.
+    pub cost_of: &'a (dyn Fn(&[Step]) -> Cost + Sync),
+    /// Called with each plan that is better than all before.
+    pub publish: &'a mut Publish<'a>,
+}
+
+struct Board<'a, 'b> {
+    portfolio: Portfolio<'b>,
+    idle: Vec<Member<'a>>,
+    plan: Option<Vec<Step>>,
+    conclusion: Conclusion,
+    /// Flipped when the verdict stands.
+    done: Cancel,
+}
+
+impl<'b> Portfolio<'b> {
+    /// Runs `members` until the aim is reached, a proof ends the search, or a limit is hit.
+    pub fn run(self, members: Vec<Member>, budget: &mut Budget) -> Conclusion {
+        let (done, helpers) = (Cancel::default(), self.threads.min(members.len()).saturating_sub(1));
+        let conclusion = Conclusion {
+            verdict: Verdict::GaveUp,
+            upper_bound: None,
+            lower_bound: 0,
+            statistics: Statistics::default(),
+            finder: "",
+        };
+        let board =
+            Mutex::new(Board { portfolio: self, idle: members, plan: None, conclusion, done: done.clone() });
+        let mut own = budget.fork(&done);
+        if take_turn(&board, &mut own) {
+            std::thread::scope(|scope| {
+                for _ in 0..helpers {
+                    let (board, mut budget) = (&board, own.clone());
+                    // If the system has no thread to spare, the others do its work.
+                    std::thread::Builder::new().spawn_scoped(scope, move || work(board, &mut budget)).ok();
+                }
+                work(&board, &mut own);
+            });
+        }
+        budget.absorb(&own);
+        let mut board = board.into_inner().unwrap_or_else(PoisonError::into_inner);
+        std::mem::take(&mut board.idle).into_iter().for_each(|member| board.retire(member));
+        board.conclusion
+    }
+}
+
+fn lock<'c, T>(mutex: &'c Mutex<T>) -> MutexGuard<'c, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn work(board: &Mutex<Board>, budget: &mut Budget) {
+    while take_turn(board, budget) {}
+}
+
+/// Gives one member a turn, and says whether to go on.
+fn take_turn(board: &Mutex<Board>, budget: &mut Budget) -> bool {
+    let Some((mut member, plan, bound)) = lock(board).next() else { return false };
+    let report = member.turn(plan.as_deref(), bound, budget);
+    let mut board = lock(board);
+    match board.record(&member, report, bound, budget) {
+        true => board.idle.push(member),
+        false => board.retire(member),
+    }
+    !board.done.is_cancelled()
+}
+
+impl<'a> Board<'a, '_> {
+    fn next(&mut self) -> Option<(Member<'a>, Option<Vec<Step>>, Option<Cost>)> {
+        let has_plan = self.plan.is_some();
+        let finished: Vec<_> =
+            self.idle.extract_if(.., |member| has_plan && member.needs_plan == Some(false)).collect();
+        finished.into_iter().for_each(|member| self.retire(member));
+        let ready =
+            self.idle.iter().enumerate().filter(|(_, member)| has_plan || member.needs_plan != Some(true));
+        let (index, _) = ready.min_by_key(|(_, member)| member.pass).filter(|_| !self.done.is_cancelled())?;
+        let member = self.idle.remove(index);
+        let plan = member.build.as_ref().and_then(|_| self.plan.clone());
+        Some((member, plan, self.conclusion.upper_bound))
+    }
+
+    fn retire(&mut self, member: Member) {
+        self.conclusion.statistics += member.solver.map(|solver| solver.statistics()).unwrap_or_default();
+    }
+
+    fn conclude(&mut self, verdict: Verdict) {
+        self.conclusion.verdict = verdict;
+        self.done.cancel();
+    }
+
+    /// Takes in the result of a turn that was played under `bound`, and says whether the member goes on.
+    fn record(
+        &mut self,
+        member: &Member,
+        report: Result<Report, Stop>,
+        bound: Option<Cost>,
+        budget: &mut Budget,
+    ) -> bool {
+        if self.done.is_cancelled() {
+            return false;
+        }
+        let proved = member.solver.as_ref().map_or(0, |solver| solver.lower_bound());
+        self.conclusion.lower_bound = self.conclusion.lower_bound.max(proved.min(bound.unwrap_or(Cost::MAX)));
+        let goes_on = matches!(report, Ok(Report::Plan(_) | Report::Paused));
+        match (report, bound) {
+            (Ok(Report::Plan(plan)), _) => self.offer(plan, member.name, budget),
+            (Ok(Report::Exhausted), Some(bound)) => {
+                self.conclusion.lower_bound = self.conclusion.lower_bound.max(bound)
+            }
+            (Ok(Report::Exhausted), None) => self.conclude(Verdict::Unsolvable),
+            (Ok(Report::GaveUp | Report::Paused), _) => {}
+            // Dropping this member may leave the others enough.
+            (Err(Stop::Memory), _) => self.conclusion.verdict = Verdict::Stopped(Stop::Memory),
+            (Err(stop), _) => self.conclude(Verdict::Stopped(stop)),
+        }
+        let Conclusion { upper_bound, lower_bound, .. } = self.conclusion;
+        let is_reached = |upper: Cost| match self.portfolio.aim {
+            Aim::First => true,
+            Aim::Within(numerator, denominator) => {
+                u128::from(upper) * u128::from(denominator) <= u128::from(lower_bound) * u128::from(numerator)
+            }
+        };
+        if upper_bound.is_some_and(is_reached) {
+            self.conclude(Verdict::Reached);
+        }
+        goes_on
+    }
+
+    fn offer(&mut self, plan: Vec<Step>, finder: &'static str, budget: &mut Budget) {
+        let cost = (self.portfolio.cost_of)(&plan);
+        if self.conclusion.upper_bound.is_none_or(|best| cost < best) {
+            match (self.portfolio.publish)(&plan, budget) {
+                Ok(true) => {
+                    (self.plan, self.conclusion.upper_bound, self.conclusion.finder) =
+                        (Some(plan), Some(cost), finder)
+                }
+                Ok(false) => self.conclude(Verdict::GaveUp),
+                Err(stop) => self.conclude(Verdict::Stopped(stop)),
+            }
+        }
+    }
+}

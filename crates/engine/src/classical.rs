@@ -1,0 +1,293 @@
+//! Solves a classical problem: grounds it, picks the members of a portfolio, and validates what they find.
+
+use planward_base::Stop;
+use planward_classical::{
+    Aim, Algorithm, Analysis, Conclusion, ForwardOptions, Lifted, Member, Portfolio, Verdict,
+    default_members, forward_search,
+};
+use planward_ground::normal::Normal;
+use planward_ground::{CostScale, Grounding, MAX_GROUND_SIZE, ground};
+use planward_model::{Diagnostic, Feature, GroundAction, Metric, number};
+use planward_search::{Cost, Step};
+
+use crate::outcome::json_number;
+use crate::{Budget, Heuristic, Method, Mode, Options, Outcome, Problem, Reason, Solution, Status};
+
+/// The limits of one try at grounding. After a failed one, lifted search gets half as many ticks.
+struct Attempt {
+    size: usize,
+    ticks: u64,
+}
+
+const ATTEMPTS: [Attempt; 3] = [
+    Attempt { size: 600_000, ticks: 200_000_000 },
+    Attempt { size: 5_000_000, ticks: 1_500_000_000 },
+    Attempt { size: MAX_GROUND_SIZE, ticks: u64::MAX },
+];
+
+/// About what a ground action takes, in the task and in the heuristics.
+const BYTES_PER_INSTANCE: u64 = 400;
+
+/// A run in progress.
+struct Run<'a> {
+    problem: &'a Problem,
+    options: &'a Options,
+    on_plan: &'a mut (dyn FnMut(&Solution) + Send),
+    outcome: Outcome,
+}
+
+pub fn solve(
+    problem: &Problem,
+    options: &Options,
+    budget: &mut Budget,
+    on_plan: &mut (dyn FnMut(&Solution) + Send),
+) -> Outcome {
+    let mut run = Run { problem, options, on_plan, outcome: Outcome::new(Status::Unknown(Reason::GaveUp)) };
+    run.outcome.status = match run.solve(budget) {
+        Ok(status) => status,
+        Err(_) if run.outcome.solution.is_some() && options.mode != Mode::Optimal => Status::Solved,
+        Err(stop) => Status::Unknown(stop.into()),
+    };
+    run.outcome
+}
+
+impl Run<'_> {
+    fn solve(&mut self, budget: &mut Budget) -> Result<Status, Stop> {
+        let normal = Normal::new(&self.problem.model, budget)?;
+        let may_lift = self.options.implied_method().is_none() && self.options.mode != Mode::Optimal;
+        let attempts = match self.options.method {
+            Some(Method::Lifted) => &[][..],
+            _ if may_lift => &ATTEMPTS[..],
+            _ => &ATTEMPTS[ATTEMPTS.len() - 1..],
+        };
+        let mut lifted = None;
+        for attempt in attempts {
+            // Only a large attempt is worth asking the system about memory.
+            let room = if attempt.size > ATTEMPTS[0].size && may_lift {
+                budget.free_memory() / BYTES_PER_INSTANCE
+            } else {
+                u64::MAX
+            };
+            match budget
+                .within(attempt.ticks, |budget| ground(&normal, attempt.size.min(room as usize), budget))
+            {
+                Ok(Some(Grounding::Task(task))) => {
+                    self.count(lifted.take().map(|lifted: Lifted| lifted.statistics()).unwrap_or_default());
+                    return self.search(Analysis::new(*task), budget);
+                }
+                Ok(Some(Grounding::Unsolvable)) => return Ok(Status::Unsolvable),
+                Ok(Some(Grounding::Refused(refusal))) => return Ok(self.refuse(&refusal)),
+                Ok(Some(Grounding::TooLarge) | None) | Err(Stop::Memory) if may_lift => {}
+                Ok(_) => return Err(Stop::Memory),
+                Err(stop) => return Err(stop),
+            }
+            if self.outcome.solution.is_none() {
+                match self.search_lifted(&normal, &mut lifted, attempt.ticks / 2, budget)? {
+                    Some(Status::Solved) if self.options.mode == Mode::Anytime => {}
+                    Some(Status::Unknown(Reason::GaveUp)) | None => {}
+                    Some(status) => return Ok(status),
+                }
+            }
+        }
+        if self.outcome.solution.is_some() {
+            return Ok(Status::Solved);
+        }
+        Ok(self
+            .search_lifted(&normal, &mut lifted, u64::MAX, budget)?
+            .unwrap_or(Status::Unknown(Reason::GaveUp)))
+    }
+
+    /// Goes on with the lifted search for `ticks`, and returns its status if it ends.
+    fn search_lifted<'a>(
+        &mut self,
+        normal: &'a Normal,
+        lifted: &mut Option<Lifted<'a>>,
+        ticks: u64,
+        budget: &mut Budget,
+    ) -> Result<Option<Status>, Stop> {
+        let mut search = lifted.take().map_or_else(|| Lifted::new(normal, budget), Ok)?;
+        let result = search.run(ticks, budget);
+        if matches!(result, Ok(Err(None))) {
+            *lifted = Some(search);
+            return Ok(None);
+        }
+        self.count(search.statistics());
+        Ok(Some(match result? {
+            Ok(plan) => {
+                self.outcome.statistics.found_by = "lifted search";
+                if self.publish(plan.into_iter(), budget)? { Status::Solved } else { self.outcome.status }
+            }
+            Err(Some(Verdict::Unsolvable)) => Status::Unsolvable,
+            Err(_) => Status::Unknown(Reason::GaveUp),
+        }))
+    }
+
+    fn count(&mut self, work: planward_search::Statistics) {
+        let statistics = &mut self.outcome.statistics;
+        statistics.expanded += work.expanded;
+        statistics.evaluated += work.evaluated;
+        statistics.generated += work.generated;
+    }
+
+    fn search(&mut self, analysis: Analysis, budget: &mut Budget) -> Result<Status, Stop> {
+        let (task, options) = (&analysis.task, self.options);
+        self.outcome.statistics.ground_actions = Some(task.operator_count());
+        self.outcome.statistics.preparation_seconds = budget.elapsed().as_secs_f64();
+        if options.mode == Mode::Optimal && !task.scale.exact {
+            let message =
+                "an optimal search cannot handle action costs that need more than 17 digits between them";
+            let span = self.problem.model.features.first_use(Feature::ActionCosts);
+            return Ok(self.refuse(
+                &Diagnostic::error(Diagnostic::UNSUPPORTED, span, message).help("round the costs".to_owned()),
+            ));
+        }
+        let forward = forward_options(options);
+        let members = match forward.clone() {
+            Some(forward) => {
+                let analysis = &analysis;
+                vec![Member::new(
+                    options.implied_method().unwrap_or(Method::AStar).name(),
+                    move |_, budget| forward_search(analysis, &forward, budget),
+                )]
+            }
+            None => default_members(&analysis, options.seed.unwrap_or(0)),
+        };
+        let mut publish = |plan: &[Step], budget: &mut Budget| {
+            self.publish(plan.iter().map(|&operator| task.action(operator)), budget)
+        };
+        let portfolio = Portfolio {
+            aim: aim(options),
+            threads: threads(options, members.len()),
+            cost_of: &|plan| task.cost_of(plan),
+            publish: &mut publish,
+        };
+        let conclusion = portfolio.run(members, budget);
+        let is_cost = forward
+            .is_some_and(|forward| forward.heuristics.first().is_some_and(|first| first.measures_cost()));
+        let unit = if is_cost { task.scale.unit.clone() } else { number::from_integer(1) };
+        self.outcome.statistics.initial_h = conclusion
+            .statistics
+            .initial_h
+            .and_then(|value| json_number(&(unit * number::from_integer(value))));
+        Ok(self.conclude(&conclusion, &task.scale))
+    }
+
+    fn refuse(&mut self, refusal: &Diagnostic) -> Status {
+        self.outcome.diagnostics.push(self.problem.locate(refusal));
+        Status::Unsupported
+    }
+
+    /// Validates a plan and, if it passes, makes it the solution.
+    fn publish(
+        &mut self,
+        plan: impl Iterator<Item = GroundAction>,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        let model = &self.problem.model;
+        let steps: Vec<_> = plan.map(|step| model.write_step(&step)).collect();
+        budget.phase("validating");
+        match planward_validate::validate(model, &steps, budget)? {
+            // With rounded costs, a plan that search takes for better may not be.
+            Ok(cost) if self.outcome.solution.as_ref().is_some_and(|best| best.cost <= cost) => {}
+            Ok(cost) => (self.on_plan)(self.outcome.solution.insert(Solution {
+                steps,
+                cost,
+                has_metric: model.metric != Metric::Length,
+                optimal: false,
+            })),
+            Err(flaw) => {
+                let message = format!(
+                    "planward found a plan that its validator rejects; please report this. {}",
+                    flaw.diagnostic.message
+                );
+                self.outcome.diagnostics.push(self.problem.locate(&Diagnostic {
+                    message,
+                    code: "internal",
+                    ..flaw.diagnostic
+                }));
+                self.outcome.status = Status::Unknown(Reason::InternalError);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn conclude(&mut self, conclusion: &Conclusion, scale: &CostScale) -> Status {
+        self.count(conclusion.statistics);
+        let Outcome { statistics, solution, lower_bound, status, .. } = &mut self.outcome;
+        statistics.found_by = conclusion.finder;
+        let start = if let Metric::TotalCost(start) = &self.problem.model.metric {
+            start.clone()
+        } else {
+            Default::default()
+        };
+        let proved = conclusion.lower_bound.min(conclusion.upper_bound.unwrap_or(Cost::MAX));
+        let proved = start + &scale.unit * number::from_integer(proved);
+        if let Some(solution) = solution {
+            solution.optimal = solution.cost == proved;
+        }
+        *lower_bound =
+            (conclusion.lower_bound > 0 && conclusion.verdict != Verdict::Unsolvable).then_some(proved);
+        match conclusion.verdict {
+            _ if *status == Status::Unknown(Reason::InternalError) => *status,
+            // Only a sum of costs beyond 64 bits can part the search's proof from the exact one.
+            Verdict::Reached
+                if aim(self.options) == Aim::Within(1, 1)
+                    && self.options.mode == Mode::Optimal
+                    && !solution.as_ref().is_some_and(|solution| solution.optimal) =>
+            {
+                Status::Unknown(Reason::GaveUp)
+            }
+            Verdict::Reached => Status::Solved,
+            _ if solution.is_some() && self.options.mode != Mode::Optimal => Status::Solved,
+            Verdict::Unsolvable => Status::Unsolvable,
+            Verdict::GaveUp => Status::Unknown(Reason::GaveUp),
+            Verdict::Stopped(stop) => Status::Unknown(stop.into()),
+        }
+    }
+}
+
+fn aim(options: &Options) -> Aim {
+    let (numerator, denominator) = options.fraction();
+    match options.mode {
+        Mode::First => Aim::First,
+        Mode::Anytime => Aim::Within(1, 1),
+        Mode::Optimal => Aim::Within(numerator, denominator),
+    }
+}
+
+fn threads(options: &Options, members: usize) -> usize {
+    options
+        .threads
+        .or_else(|| (members > 1).then(|| std::thread::available_parallelism().ok())?)
+        .map_or(1, usize::from)
+}
+
+/// The one forward search that the options ask for, if they ask for one.
+fn forward_options(options: &Options) -> Option<ForwardOptions> {
+    let method = options.implied_method().or((options.mode != Mode::First).then_some(Method::AStar))?;
+    let (numerator, denominator) = options.fraction();
+    let is_exact = options.mode == Mode::Optimal || options.weight.is_none() && !options.preferred;
+    let (algorithm, default) = match method {
+        Method::BreadthFirst => (Algorithm::BreadthFirst, None),
+        Method::AStar => (
+            Algorithm::AStar(numerator, denominator),
+            Some(if is_exact { Heuristic::Max } else { Heuristic::RelaxedPlan }),
+        ),
+        Method::Lifted => return None,
+        Method::Greedy => (Algorithm::Greedy, Some(Heuristic::RelaxedPlan)),
+    };
+    let heuristics = if options.heuristics.is_empty() {
+        default.into_iter().collect()
+    } else {
+        options.heuristics.clone()
+    };
+    Some(ForwardOptions {
+        algorithm,
+        heuristics,
+        lazy: options.lazy,
+        preferred: options.preferred,
+        exhaustive: options.mode != Mode::First,
+        seed: options.seed,
+    })
+}

@@ -1,0 +1,190 @@
+//! The result of a run, as data, as a plan file and as JSON.
+
+use std::fmt;
+
+use planward_base::Stop;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{Diagnostic, Error, Number, Step, number};
+
+/// Why a run has no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The time limit, or the limit on ticks, passed.
+    TimeLimit,
+    /// The memory limit was reached, or a limit on size.
+    MemoryLimit,
+    /// The run was cancelled.
+    Interrupted,
+    /// An incomplete method had nothing left to try.
+    GaveUp,
+    /// The validator rejected a plan of ours. That is a fault in planward.
+    InternalError,
+}
+
+impl Reason {
+    /// The name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::TimeLimit => "time-limit",
+            Self::MemoryLimit => "memory-limit",
+            Self::Interrupted => "interrupted",
+            Self::GaveUp => "gave-up",
+            Self::InternalError => "internal-error",
+        }
+    }
+}
+
+impl From<Stop> for Reason {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Time | Stop::Effort => Self::TimeLimit,
+            Stop::Memory => Self::MemoryLimit,
+            Stop::Cancelled => Self::Interrupted,
+        }
+    }
+}
+
+/// What a run has established.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// There is a validated plan, as good as was asked.
+    Solved,
+    /// It is proved that no plan exists.
+    Unsolvable,
+    /// Neither is known. An optimal run may still have a plan.
+    Unknown(Reason),
+    /// The input has an error.
+    InputError,
+    /// The options cannot go together.
+    UsageError,
+    /// The input uses a feature that the method or this version cannot handle.
+    Unsupported,
+}
+
+impl Status {
+    /// The name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Solved => "solved",
+            Self::Unsolvable => "unsolvable",
+            Self::Unknown(_) => "unknown",
+            Self::InputError | Self::UsageError => "input-error",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+/// A plan that the validator has accepted. It displays as a plan file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Solution {
+    /// The steps, in order.
+    pub steps: Vec<Step>,
+    /// The metric's exact value, or the number of steps if there is no metric.
+    pub cost: Number,
+    /// Whether the problem has a metric.
+    pub has_metric: bool,
+    /// Whether it is proved that no plan is cheaper.
+    pub optimal: bool,
+}
+
+impl fmt::Display for Solution {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.steps.iter().try_for_each(|step| writeln!(formatter, "{step}"))?;
+        writeln!(
+            formatter,
+            "; cost = {} ({} cost)",
+            number::format(&self.cost),
+            if self.has_metric { "general" } else { "unit" }
+        )
+    }
+}
+
+/// Counts of a run's work, over all its methods.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The actions of the ground task, after pruning. Absent if the task was not grounded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ground_actions: Option<usize>,
+    /// States whose successors were queued.
+    pub expanded: u64,
+    /// States that heuristics were asked about.
+    pub evaluated: u64,
+    /// Successors computed, duplicates included.
+    pub generated: u64,
+    /// The first heuristic's value for the initial state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initial_h: Option<serde_json::Number>,
+    /// The method that found the plan.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub found_by: &'static str,
+    /// Wall time from the start of the budget to the start of search.
+    pub preparation_seconds: f64,
+    /// Wall time since the start of the budget.
+    pub seconds: f64,
+}
+
+/// The result of [`Problem::solve`](crate::Problem::solve).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What is established.
+    pub status: Status,
+    /// The best plan.
+    pub solution: Option<Solution>,
+    /// A proved bound that no plan's cost falls below.
+    pub lower_bound: Option<Number>,
+    /// The work done.
+    pub statistics: Statistics,
+    /// Errors and warnings.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Outcome {
+    /// An outcome with nothing but its status.
+    pub fn new(status: Status) -> Self {
+        Self {
+            status,
+            solution: None,
+            lower_bound: None,
+            statistics: Statistics::default(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    /// The object that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        let mut object = json!({ "status": self.status.name() });
+        if let Status::Unknown(reason) = self.status {
+            object["reason"] = json!(reason.name());
+        }
+        if let Some(solution) = &self.solution {
+            object["cost"] = json!(json_number(&solution.cost));
+            if solution.optimal {
+                object["optimal"] = json!(true);
+            }
+            object["plan"] = solution.steps.iter().map(Step::to_string).collect();
+        }
+        if let Some(bound) = &self.lower_bound {
+            object["lower_bound"] = json!(json_number(bound));
+        }
+        object["statistics"] = json!(self.statistics);
+        object["diagnostics"] = json!(self.diagnostics);
+        object
+    }
+}
+
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        Self { diagnostics: error.diagnostics, ..Self::new(error.status) }
+    }
+}
+
+/// An integer exactly; anything else as the nearest floating-point number.
+pub(crate) fn json_number(value: &Number) -> Option<serde_json::Number> {
+    number::format(value).parse().ok()
+}

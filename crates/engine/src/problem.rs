@@ -1,0 +1,205 @@
+//! A loaded domain and problem.
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+
+use planward_base::Stop;
+use planward_model::{self as model, FileId, Model};
+use planward_pddl::Need;
+use serde_json::{Value, json};
+
+use crate::outcome::json_number;
+use crate::{Budget, Diagnostic, Number, Options, Outcome, Solution, Source, Status, classical};
+
+/// Why an input could not be used. It displays as its diagnostics.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Error {
+    /// [`Status::InputError`], [`Status::Unsupported`], or [`Status::Unknown`] at a limit.
+    pub status: Status,
+    /// Every error and warning.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Error {
+    /// An error that has no place in a file.
+    pub fn new(status: Status, code: &'static str, message: impl Into<String>) -> Self {
+        Self { status, diagnostics: vec![model::Diagnostic::error(code, None, message).locate(&[])] }
+    }
+
+    fn from_diagnostics(diagnostics: &[model::Diagnostic], sources: &[&Source]) -> Self {
+        // Next to a dialect that is not read, other errors may only be its unknown syntax.
+        let has = |code| diagnostics.iter().any(|diagnostic| diagnostic.code == code);
+        let status = if has(model::Diagnostic::UNSUPPORTED) && !has("unbalanced") {
+            Status::Unsupported
+        } else {
+            Status::InputError
+        };
+        Self {
+            status,
+            diagnostics: diagnostics.iter().map(|diagnostic| diagnostic.locate(sources)).collect(),
+        }
+    }
+}
+
+impl From<Stop> for Error {
+    fn from(stop: Stop) -> Self {
+        Self { status: Status::Unknown(stop.into()), diagnostics: Vec::new() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Status::Unknown(reason) = self.status {
+            write!(formatter, "stopped: {}", reason.name())?;
+        }
+        self.diagnostics.iter().try_for_each(|diagnostic| writeln!(formatter, "{}", diagnostic.plain))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Reads a file as a [`Source`].
+pub fn read_file(path: impl AsRef<Path>) -> Result<Source, Error> {
+    let (name, mut bytes) = (path.as_ref().display().to_string(), Vec::new());
+    let problem = match std::fs::File::open(path)
+        .and_then(|file| file.take(Source::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+    {
+        Ok(length) if length <= Source::MAX_BYTES => return Ok(Source::from_bytes(name, &bytes)),
+        Ok(_) => format!("it is larger than the limit of {} MiB", Source::MAX_BYTES >> 20),
+        Err(error) => error.to_string(),
+    };
+    Err(Error::new(Status::InputError, "unreadable", format!("cannot read `{name}`: {problem}")))
+}
+
+/// The verdict on a plan.
+#[derive(Clone, Debug)]
+pub enum Validation {
+    /// It reaches the goal.
+    Valid {
+        /// The metric's exact value.
+        cost: Number,
+        /// The number of steps.
+        steps: usize,
+    },
+    /// It does not.
+    Invalid {
+        /// The failing step, counted from one. Without one, the goal fails.
+        step: Option<usize>,
+        /// The unmet condition, and what last changed it.
+        diagnostic: Box<Diagnostic>,
+    },
+}
+
+impl Validation {
+    /// The object that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        match self {
+            Self::Valid { cost, steps } => {
+                json!({ "status": "valid", "cost": json_number(cost), "steps": steps, "diagnostics": [] })
+            }
+            Self::Invalid { step, diagnostic } => {
+                json!({ "status": "invalid", "step": step, "diagnostics": [diagnostic] })
+            }
+        }
+    }
+}
+
+/// A checked domain and problem, ready to be solved any number of times and from any thread.
+#[derive(Debug)]
+pub struct Problem {
+    pub(crate) model: Model,
+    sources: Vec<Source>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Problem {
+    /// Reads and checks a domain file and a problem file. They may be the same file.
+    pub fn load(domain: impl AsRef<Path>, problem: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::read(vec![read_file(domain)?, read_file(problem)?], &mut Budget::default())
+    }
+
+    /// Checks the texts of a domain and a problem.
+    pub fn from_text(domain: &str, problem: &str) -> Result<Self, Error> {
+        Self::read(
+            vec![Source::new("domain", domain), Source::new("problem", problem)],
+            &mut Budget::default(),
+        )
+    }
+
+    /// Checks a domain in the first source and a problem in the last, within `budget`.
+    pub fn read(sources: Vec<Source>, budget: &mut Budget) -> Result<Self, Error> {
+        Self::read_as(sources, Need::Problem, budget)
+    }
+
+    /// Like [`Self::read`], but a domain alone will do. Returns the warnings.
+    pub fn check(sources: Vec<Source>, budget: &mut Budget) -> Result<Vec<Diagnostic>, Error> {
+        Self::read_as(sources, Need::Domain, budget).map(|problem| problem.warnings)
+    }
+
+    fn read_as(mut sources: Vec<Source>, need: Need, budget: &mut Budget) -> Result<Self, Error> {
+        sources.dedup_by(|later, earlier| later.text() == earlier.text());
+        if sources.is_empty() {
+            return Err(Error::new(Status::UsageError, "usage", "no input was given"));
+        }
+        budget.phase("reading");
+        let borrowed: Vec<_> = sources.iter().collect();
+        let reading = planward_pddl::read(&borrowed, need, budget)?;
+        let error = Error::from_diagnostics(&reading.diagnostics, &borrowed);
+        match reading.model {
+            Some(model) => Ok(Self { model, sources, warnings: error.diagnostics }),
+            None => Err(error),
+        }
+    }
+
+    /// What is unusual about the input.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    pub(crate) fn locate(&self, diagnostic: &model::Diagnostic) -> Diagnostic {
+        diagnostic.locate(&self.sources.iter().collect::<Vec<_>>())
+    }
+
+    /// Solves the problem, with no time limit and the default memory limit.
+    pub fn solve(&self, options: &Options) -> Outcome {
+        self.solve_within(options, &mut Budget::default(), &mut |_| {})
+    }
+
+    /// Solves the problem within `budget`. `on_plan` sees each validated plan that is better than all before.
+    pub fn solve_within(
+        &self,
+        options: &Options,
+        budget: &mut Budget,
+        on_plan: &mut (dyn FnMut(&Solution) + Send),
+    ) -> Outcome {
+        let mut outcome = match options.check() {
+            Ok(()) => classical::solve(self, options, budget, on_plan),
+            Err(message) => Error::new(Status::UsageError, "usage", message).into(),
+        };
+        outcome.diagnostics.splice(..0, self.warnings.iter().cloned());
+        outcome.statistics.seconds = budget.elapsed().as_secs_f64();
+        outcome
+    }
+
+    /// Judges the text of a plan file.
+    pub fn validate(&self, plan: &str) -> Result<Validation, Error> {
+        self.validate_within(&Source::new("plan", plan), &mut Budget::default())
+    }
+
+    /// Judges a plan file within `budget`.
+    pub fn validate_within(&self, plan: &Source, budget: &mut Budget) -> Result<Validation, Error> {
+        budget.phase("validating");
+        let sources: Vec<_> = self.sources.iter().chain([plan]).collect();
+        let steps = planward_pddl::read_plan(plan, FileId::new(self.sources.len()), budget)?;
+        let steps = steps.map_err(|diagnostics| Error::from_diagnostics(&diagnostics, &sources))?;
+        Ok(match planward_validate::validate(&self.model, &steps, budget)? {
+            Ok(cost) => Validation::Valid { cost, steps: steps.len() },
+            Err(flaw) => Validation::Invalid {
+                step: flaw.step,
+                diagnostic: Box::new(flaw.diagnostic.locate(&sources)),
+            },
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! From a lifted model to a ground, finite-domain [`Task`], and that task's forward state space.
+//!
+//! The stages follow Helmert, "Concise finite-domain representations for PDDL planning tasks" (2009):
+//! `normal` form, relaxed reachability in `datalog`, `instantiate` over binary variables, `prune`, mutex groups
+//! from `invariants`, and `encode` into multi-valued variables.
+
+mod axioms;
+mod costs;
+pub mod datalog;
+mod encode;
+mod formula;
+mod instantiate;
+mod invariants;
+mod mutex;
+pub mod normal;
+mod packing;
+mod prune;
+mod rebuild;
+mod space;
+mod successors;
+mod task;
+
+use planward_base::{Budget, Stop};
+use planward_model::Diagnostic;
+
+pub use costs::{CostScale, Costs};
+pub use packing::Packing;
+pub use space::Forward;
+pub use task::{Axiom, ConditionalEffect, FactId, OperatorId, Task, VariableId};
+
+/// The most ground actions, rules and atoms, together, that are built.
+pub const MAX_GROUND_SIZE: usize = 100_000_000;
+
+/// What grounding gave.
+pub enum Grounding {
+    /// The ground task.
+    Task(Box<Task>),
+    /// The goal cannot be reached even if no effect is ever undone.
+    Unsolvable,
+    /// The task has more actions, rules and atoms than were allowed.
+    TooLarge,
+    /// A ground action has a feature that cannot be handled.
+    Refused(Diagnostic),
+}
+
+/// Grounds a model, unless that takes more than `size` actions, rules and atoms.
+pub fn ground(normal: &normal::Normal, size: usize, budget: &mut Budget) -> Result<Grounding, Stop> {
+    budget.phase("grounding");
+    let Some(reached) = datalog::reach(normal, size.min(MAX_GROUND_SIZE), budget)? else {
+        return Ok(Grounding::TooLarge);
+    };
+    let task = match instantiate::instantiate(normal, reached, budget)? {
+        Grounding::Task(task) => task,
+        other => return Ok(other),
+    };
+    let Some(mut selection) = prune::select(&task, budget)? else { return Ok(Grounding::Unsolvable) };
+    let candidates = invariants::candidates(normal, budget)?;
+    let groups = mutex::groups(&task, &candidates, &mut selection, budget)?;
+    Ok(encode::encode(&task, &groups, &selection, budget)?
+        .map_or(Grounding::Unsolvable, |task| Grounding::Task(Box::new(task))))
+}

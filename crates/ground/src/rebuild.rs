@@ -1,0 +1,191 @@
+//! Copies the selected part of a task into a new one, with constant and irrelevant variables left out.
+
+use fixedbitset::FixedBitSet;
+use planward_base::{Budget, Interner, Jagged, Stop};
+
+use crate::prune::{Selection, select_among};
+use crate::{Axiom, ConditionalEffect, FactId, OperatorId, Task};
+
+/// What becomes of an old fact.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Image {
+    Undecided,
+    Fact(FactId),
+    /// It denies an atom of a merged variable. With the variable's "none of them" fact, if it has one.
+    Denial(Option<FactId>),
+    Always,
+    Never,
+    /// Nothing that is kept depends on it.
+    Irrelevant,
+}
+
+pub struct Rebuild<'a> {
+    old: &'a Task,
+    selection: &'a Selection,
+    new: Task,
+    images: Vec<Image>,
+    conditions: Interner<FactId>,
+}
+
+impl Task {
+    /// The task with only the `allowed` operators, and whatever they leave reachable and relevant. `None` means
+    /// that the goal is then out of reach.
+    pub fn restrict(&self, allowed: &FixedBitSet, budget: &mut Budget) -> Result<Option<Task>, Stop> {
+        let Some(selection) = select_among(self, allowed, budget)? else { return Ok(None) };
+        Rebuild::new(self, &selection).finish(&self.mutex_groups, budget)
+    }
+}
+
+impl<'a> Rebuild<'a> {
+    pub fn new(old: &'a Task, selection: &'a Selection) -> Self {
+        let new = Task { scale: old.scale.clone(), labels: old.labels.clone(), ..Task::default() };
+        Self {
+            old,
+            selection,
+            new,
+            images: vec![Image::Undecided; old.fact_count()],
+            conditions: Interner::default(),
+        }
+    }
+
+    /// Makes one variable of binary `atoms` that exclude each other.
+    pub fn merge(&mut self, atoms: &[FactId], can_be_empty: bool) {
+        let old = self.old;
+        let initial =
+            atoms.iter().position(|&atom| old.initial[old.variable_of[atom]] == atom).unwrap_or(atoms.len());
+        let labels = atoms.iter().map(|&atom| old.atom_of[atom]).chain(can_be_empty.then_some(None));
+        let first = self.new.add_variable(labels, initial, None).index();
+        for (value, &atom) in atoms.iter().enumerate() {
+            self.images[atom] = Image::Fact(FactId::new(first + value));
+            self.images[old.opposite(atom)] =
+                Image::Denial(can_be_empty.then_some(FactId::new(first + atoms.len())));
+        }
+    }
+
+    /// Copies the other variables, and everything that refers to variables.
+    pub fn finish(
+        mut self,
+        mutex_groups: &Jagged<FactId>,
+        budget: &mut Budget,
+    ) -> Result<Option<Task>, Stop> {
+        self.copy_variables(budget)?;
+        let (old, mut facts) = (self.old, Vec::new());
+        if !self.translate(&old.goal, &mut facts) {
+            return Ok(None);
+        }
+        self.new.goal = facts.clone();
+        let (mut effects, mut conditional) = (Vec::new(), Vec::new());
+        for operator in self.selection.kept_operators() {
+            budget.tick(
+                15 + 3 * (old.preconditions[operator].len() + old.effects[operator].len())
+                    + 10 * old.conditional_effects[operator].len(),
+            )?;
+            if self.translate(&old.preconditions[operator], &mut facts) {
+                self.copy_operator(operator, &facts, &mut effects, &mut conditional);
+            }
+        }
+        for axiom in &old.axioms {
+            budget.tick(20)?;
+            if let Image::Fact(head) = self.images[axiom.head]
+                && self.translate(&old.conditions[axiom.body], &mut facts)
+            {
+                self.new.axioms.push(Axiom { head, body: self.conditions.intern(&facts).0 });
+            }
+        }
+        for group in mutex_groups.iter() {
+            budget.tick(5 + 3 * group.len())?;
+            facts.clear();
+            facts.extend(group.iter().filter_map(|&fact| {
+                if let Image::Fact(image) = self.images[fact] { Some(image) } else { None }
+            }));
+            facts.sort_unstable();
+            if facts.iter().any(|&fact| self.new.variable_of[fact] != self.new.variable_of[facts[0]]) {
+                self.new.mutex_groups.push(facts.iter().copied());
+            }
+        }
+        Ok(Some(Task { conditions: self.conditions.into_rows(), ..self.new }))
+    }
+
+    fn copy_variables(&mut self, budget: &mut Budget) -> Result<(), Stop> {
+        let (old, selection) = (self.old, self.selection);
+        for variable in old.variables() {
+            budget.tick(5 + old.range(variable).len())?;
+            if self.images[old.initial[variable]] != Image::Undecided {
+                continue;
+            }
+            self.images[old.range(variable)].fill(Image::Never);
+            let possible = old.facts(variable).filter(|fact| selection.possible.contains(fact.index()));
+            if possible.clone().count() == 1 {
+                possible.for_each(|fact| self.images[fact] = Image::Always);
+            } else if !selection.needed.contains_any_in_range(old.range(variable)) {
+                possible.for_each(|fact| self.images[fact] = Image::Irrelevant);
+            } else {
+                let initial = possible.clone().take_while(|&fact| fact != old.initial[variable]).count();
+                let first = self.new.add_variable(
+                    possible.clone().map(|fact| old.atom_of[fact]),
+                    initial,
+                    old.layers[variable],
+                );
+                possible
+                    .zip(first.0..)
+                    .for_each(|(fact, image)| self.images[fact] = Image::Fact(FactId(image)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the new form of a condition, and says whether it can hold.
+    #[inline]
+    fn translate(&self, condition: &[FactId], facts: &mut Vec<FactId>) -> bool {
+        facts.clear();
+        for &fact in condition {
+            match self.images[fact] {
+                Image::Fact(image) => facts.push(image),
+                Image::Always => {}
+                _ => return false,
+            }
+        }
+        self.new.normalise(facts)
+    }
+
+    #[inline]
+    fn copy_operator(
+        &mut self,
+        operator: OperatorId,
+        needs: &[FactId],
+        effects: &mut Vec<FactId>,
+        conditional: &mut Vec<ConditionalEffect>,
+    ) {
+        let old = self.old;
+        effects.clear();
+        effects.extend(old.effects[operator].iter().filter_map(|&effect| match self.images[effect] {
+            Image::Fact(image) => Some(image),
+            // A merged atom that is deleted without being needed is known to be false.
+            Image::Denial(none) if old.preconditions[operator].contains(&old.opposite(effect)) => none,
+            _ => None,
+        }));
+        // "None of them" is a variable's last fact, so an added atom beats it.
+        effects.sort_unstable();
+        effects.dedup_by_key(|fact| self.new.variable_of[*fact]);
+        effects.retain(|fact| needs.binary_search(fact).is_err());
+        conditional.clear();
+        let mut condition = Vec::new();
+        for effect in &old.conditional_effects[operator] {
+            if let Image::Fact(fact) = self.images[effect.fact]
+                && self.translate(&old.conditions[effect.condition], &mut condition)
+                && condition.iter().all(|&need| {
+                    self.new.fact_in(needs, self.new.variable_of[need]).is_none_or(|other| other == need)
+                })
+            {
+                conditional.push(ConditionalEffect { fact, condition: self.conditions.intern(&condition).0 });
+            }
+        }
+        if !(effects.is_empty() && conditional.is_empty()) {
+            self.new.preconditions.push(needs.iter().copied());
+            self.new.effects.push(effects.iter().copied());
+            self.new.conditional_effects.push(conditional.iter().copied());
+            self.new.costs.push(old.costs[operator]);
+            self.new.origins.push(old.origins[operator]);
+        }
+    }
+}

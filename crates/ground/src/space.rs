@@ -1,0 +1,127 @@
+//! The forward state space of a ground task.
+
+use planward_base::{Budget, Stop};
+use planward_search::{Cost, Space, Word};
+
+use crate::axioms::AxiomEvaluator;
+use crate::successors::SuccessorGenerator;
+use crate::{FactId, OperatorId, Packing, Task};
+
+/// Progression over packed states, which hold the derived variables too.
+#[derive(Clone)]
+pub struct Forward<'a> {
+    /// The task.
+    pub task: &'a Task,
+    /// The layout of its states.
+    pub packing: Packing,
+    axioms: AxiomEvaluator,
+    is_plain: bool,
+    /// The state that `facts` belongs to.
+    unpacked: Vec<Word>,
+    facts: Vec<FactId>,
+    fired: Vec<FactId>,
+    open: Vec<u32>,
+}
+
+impl<'a> Forward<'a> {
+    /// The space of `task`.
+    pub fn new(task: &'a Task) -> Self {
+        Self {
+            task,
+            packing: Packing::new(task),
+            axioms: AxiomEvaluator::new(task),
+            is_plain: task.is_plain(),
+            unpacked: Vec::new(),
+            facts: Vec::new(),
+            fired: Vec::new(),
+            open: Vec::new(),
+        }
+    }
+
+    /// The fact of each variable in `state`. Heuristics that look at one state in turn unpack it once.
+    #[inline]
+    pub fn facts(&mut self, state: &[Word]) -> &[FactId] {
+        if self.unpacked != state {
+            state.clone_into(&mut self.unpacked);
+            self.facts.clear();
+            self.facts.extend(self.packing.facts(state));
+        }
+        &self.facts
+    }
+
+    /// Whether `operator` can be applied in `state`.
+    #[inline]
+    pub fn is_applicable(&self, state: &[Word], operator: OperatorId) -> bool {
+        self.packing.all_hold(state, &self.task.preconditions[operator])
+    }
+
+    /// The initial state.
+    pub fn initial_state(&mut self) -> Vec<Word> {
+        let mut state = vec![0; self.packing.width()];
+        self.task.initial.iter().for_each(|&fact| self.packing.set(&mut state, fact));
+        self.axioms.evaluate(self.task, &self.packing, &mut state);
+        state
+    }
+}
+
+impl Space for Forward<'_> {
+    #[inline]
+    fn width(&self) -> usize {
+        self.packing.width()
+    }
+
+    fn initial(&mut self, state: &mut [Word], _: &mut Budget) -> Result<(), Stop> {
+        state.copy_from_slice(&self.initial_state());
+        Ok(())
+    }
+
+    #[inline]
+    fn is_goal(&mut self, state: &[Word], _: &mut Budget) -> Result<bool, Stop> {
+        Ok(self.packing.all_hold(state, &self.task.goal))
+    }
+
+    #[inline]
+    fn steps(
+        &mut self,
+        state: &[Word],
+        steps: &mut Vec<OperatorId>,
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
+        // Built on first use: a search that follows preferred operators to the goal never needs it.
+        let generator = match self.task.successors.get() {
+            Some(generator) => generator,
+            None => {
+                let generator = SuccessorGenerator::new(self.task, budget)?;
+                self.task.successors.get_or_init(|| generator)
+            }
+        };
+        budget.tick(generator.applicable(self.task, &self.packing, state, &mut self.open, steps))
+    }
+
+    #[inline]
+    fn allows(&mut self, state: &[Word], operator: OperatorId, _: &mut Budget) -> Result<bool, Stop> {
+        Ok(self.is_applicable(state, operator))
+    }
+
+    #[inline]
+    fn apply(&mut self, state: &mut [Word], operator: OperatorId, budget: &mut Budget) -> Result<(), Stop> {
+        let (task, packing) = (self.task, &self.packing);
+        let effects = &task.effects[operator];
+        if self.is_plain {
+            effects.iter().for_each(|&fact| packing.set(state, fact));
+            return budget.tick(2 + effects.len());
+        }
+        let conditional = &task.conditional_effects[operator];
+        let firing =
+            conditional.iter().filter(|effect| packing.all_hold(state, &task.conditions[effect.condition]));
+        self.fired.clear();
+        self.fired.extend(firing.map(|effect| effect.fact));
+        effects.iter().chain(&self.fired).for_each(|&fact| packing.set(state, fact));
+        budget.tick(2 + effects.len() + 2 * conditional.len() + self.axioms.evaluate(task, packing, state))
+    }
+
+    #[inline]
+    fn cost(&self, operator: OperatorId) -> Cost {
+        self.task.costs[operator]
+    }
+}

@@ -1,0 +1,70 @@
+//! `planward check` and `planward validate`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use planward::{Budget, Problem, Validation, number, read_file};
+use serde_json::json;
+
+use super::{Files, LimitArguments, output};
+
+#[derive(Args)]
+pub struct CheckArguments {
+    #[command(flatten)]
+    files: Files,
+    /// Print one JSON object, whatever the outcome
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+pub struct ValidateArguments {
+    /// The domain file
+    domain: PathBuf,
+    /// The problem file
+    problem: PathBuf,
+    /// The plan file
+    solution: PathBuf,
+    #[command(flatten)]
+    limits: LimitArguments,
+    /// Print one JSON object, whatever the outcome
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn check(arguments: &CheckArguments) -> u8 {
+    match arguments.files.read().and_then(|sources| Problem::check(sources, &mut Budget::default())) {
+        Ok(warnings) if arguments.json => {
+            output::answer(&format!("{}\n", json!({ "status": "valid", "diagnostics": warnings })), 0)
+        }
+        Ok(warnings) => {
+            output::diagnostics(&warnings);
+            output::answer(&format!("no errors, {}\n", output::count(warnings.len(), "warning")), 0)
+        }
+        Err(error) => output::outcome(&error.into(), arguments.json),
+    }
+}
+
+pub fn validate(arguments: &ValidateArguments) -> u8 {
+    let mut budget = Budget::new(arguments.limits.limits()).observe(output::progress);
+    let mut judge = || {
+        let problem =
+            Problem::read(vec![read_file(&arguments.domain)?, read_file(&arguments.problem)?], &mut budget)?;
+        problem.validate_within(&read_file(&arguments.solution)?, &mut budget)
+    };
+    let validation = match judge() {
+        Ok(validation) => validation,
+        Err(error) => return output::outcome(&error.into(), arguments.json),
+    };
+    let text = match &validation {
+        _ if arguments.json => validation.to_json().to_string(),
+        Validation::Valid { cost, steps } => {
+            format!("valid: {}, cost {}", output::count(*steps, "step"), number::format(cost))
+        }
+        Validation::Invalid { diagnostic, .. } => {
+            output::remark(&diagnostic.styled);
+            "invalid".to_owned()
+        }
+    };
+    output::answer(&format!("{text}\n"), u8::from(matches!(validation, Validation::Invalid { .. })))
+}

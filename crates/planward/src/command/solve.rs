@@ -1,0 +1,177 @@
+//! `planward solve`
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use clap::Args;
+use planward::{
+    Budget, Error, Heuristic, Limits, Method, Mode, Options, Outcome, Problem, Reason, Solution, Status,
+    number,
+};
+
+use super::{Files, LimitArguments, heuristics, methods, output, watchdog};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    files: Files,
+    /// Find a cheapest plan, with a proof
+    #[arg(long, conflicts_with = "anytime")]
+    optimal: bool,
+    /// Go on improving the plan until a limit, Ctrl-C or a proof
+    #[arg(long)]
+    anytime: bool,
+    /// The method, in place of the automatic choice
+    #[arg(long, value_name = "NAME", value_parser = methods(), ignore_case = true)]
+    method: Option<Method>,
+    /// The heuristic; several, separated by commas, take turns
+    #[arg(long, value_name = "NAME", value_parser = heuristics(), value_delimiter = ',', ignore_case = true)]
+    heuristic: Vec<Heuristic>,
+    /// The heuristic's weight in A*; with --optimal, the cost is at most W times the optimum
+    #[arg(long, value_name = "W")]
+    weight: Option<f64>,
+    /// Evaluate a successor only when its turn comes
+    #[arg(long)]
+    lazy: bool,
+    /// Give the heuristic's preferred operators queues of their own
+    #[arg(long)]
+    preferred: bool,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// The seed for breaking ties; one thread with one seed repeats exactly
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    limits: LimitArguments,
+    /// Also write the plan to this file, replacing it with each better plan
+    #[arg(long, value_name = "FILE")]
+    plan_file: Option<PathBuf>,
+    /// Print one JSON object, whatever the outcome
+    #[arg(long)]
+    json: bool,
+}
+
+/// What is known so far. Whoever holds it may write output.
+struct Interim {
+    outcome: Outcome,
+    write_failed: bool,
+}
+
+fn lock(interim: &Mutex<Interim>) -> MutexGuard<'_, Interim> {
+    interim.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Interim {
+    /// Prints the outcome and ends the process at once: freeing a large task piece by piece only takes time.
+    fn finish(&self, json: bool) -> ! {
+        let code = output::outcome(&self.outcome, json);
+        std::process::exit(if self.write_failed { output::WRITE_FAILED } else { code }.into())
+    }
+}
+
+pub fn run(arguments: Arguments) -> u8 {
+    let (options, json) = (arguments.options(), arguments.json);
+    let limits = Limits { cancel: watchdog::signals(), ..arguments.limits.limits() };
+    let mut budget = Budget::new(limits.clone()).observe(output::progress);
+    let interim = Arc::new(Mutex::new(Interim {
+        outcome: Outcome::new(Status::Unknown(Reason::GaveUp)),
+        write_failed: false,
+    }));
+    let (watched, mode) = (interim.clone(), options.mode);
+    watchdog::watch(limits, move |reason, elapsed| {
+        let mut interim = lock(&watched);
+        interim.outcome.status = if interim.outcome.solution.is_some() && mode != Mode::Optimal {
+            Status::Solved
+        } else {
+            Status::Unknown(reason)
+        };
+        interim.outcome.statistics.seconds = elapsed.as_secs_f64();
+        interim.finish(json);
+    });
+    let checked = options
+        .check()
+        .and_then(|()| arguments.check_plan_file())
+        .map_err(|message| Error::new(Status::UsageError, "usage", message));
+    let problem = match checked.and_then(|()| Problem::read(arguments.files.read()?, &mut budget)) {
+        Ok(problem) => problem,
+        Err(error) => {
+            let _interim = lock(&interim);
+            return output::outcome(&error.into(), json);
+        }
+    };
+    if !json {
+        output::diagnostics(problem.warnings());
+    }
+    let mut outcome = problem
+        .solve_within(&options, &mut budget, &mut |solution| arguments.record(solution, &mut lock(&interim)));
+    if !json {
+        outcome.diagnostics.drain(..problem.warnings().len());
+    }
+    let mut interim = lock(&interim);
+    interim.outcome = outcome;
+    interim.finish(json)
+}
+
+impl Arguments {
+    fn options(&self) -> Options {
+        let mode = if self.optimal {
+            Mode::Optimal
+        } else if self.anytime {
+            Mode::Anytime
+        } else {
+            Mode::First
+        };
+        let Self { method, weight, lazy, preferred, threads, seed, .. } = *self;
+        Options { mode, method, heuristics: self.heuristic.clone(), weight, lazy, preferred, threads, seed }
+    }
+
+    /// Finds out before a long search that its result could not be saved, or would replace an input.
+    fn check_plan_file(&self) -> Result<(), String> {
+        let Some(path) = &self.plan_file else { return Ok(()) };
+        let problem = match path.canonicalize() {
+            Ok(real)
+                if self.files.paths().any(|input| input.canonicalize().is_ok_and(|input| input == real)) =>
+            {
+                "is one of the inputs"
+            }
+            Ok(real) if real.is_dir() => "is a folder",
+            Err(_) if !folder_of(path).is_dir() => "is in a folder that does not exist",
+            _ => return Ok(()),
+        };
+        Err(format!("the plan file `{}` {problem}", path.display()))
+    }
+
+    fn record(&self, solution: &Solution, interim: &mut Interim) {
+        if self.anytime && !self.json {
+            output::remark(&format!("found a plan of cost {}", number::format(&solution.cost)));
+        }
+        if let Some(path) = &self.plan_file {
+            let written = replace(path, &solution.to_string());
+            interim.write_failed = written
+                .inspect_err(|error| {
+                    output::remark(&format!("error: cannot write `{}`: {error}", path.display()))
+                })
+                .is_err();
+        }
+        interim.outcome.solution = Some(solution.clone());
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Replaces a file so that a reader sees the old text or the new, never a part. Devices and pipes are just written.
+pub fn replace(path: &Path, text: &str) -> std::io::Result<()> {
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return std::fs::write(path, text);
+    }
+    let path = path.canonicalize().unwrap_or(path.to_owned());
+    let mut file =
+        tempfile::Builder::new().make_in(folder_of(&path), |path| std::fs::File::create_new(path))?;
+    file.write_all(text.as_bytes())?;
+    Ok(file.persist(path).map(drop)?)
+}

@@ -1,0 +1,22 @@
+//! A fast automated planner whose every answer is checked.
+//!
+//! ```
+//! use planward::{Mode, Options, Problem, Status, Validation};
+//!
+//! let problem = Problem::from_text(
+//!     "(define (domain lamp) (:predicates (on)) (:action switch :effect (on)))",
+//!     "(define (problem dark) (:domain lamp) (:goal (on)))",
+//! )?;
+//! let outcome = problem.solve(&Options { mode: Mode::Optimal, ..Options::default() });
+//! assert_eq!(outcome.status, Status::Solved);
+//!
+//! let plan = outcome.solution.unwrap().to_string();
+//! assert_eq!(plan, "(switch)\n; cost = 1 (unit cost)\n");
+//! assert!(matches!(problem.validate(&plan)?, Validation::Valid { .. }));
+//! # Ok::<(), planward::Error>(())
+//! ```
+//!
+//! [`Problem::load`] reads files. [`Problem::solve_within`] takes a [`Budget`], for limits, cancellation and
+//! progress, and a callback for each better plan.
+
+pub use planward_engine::*;
