@@ -1,14 +1,12 @@
 //! Forward search as a portfolio member, and the textbook algorithms that users can ask for by name.
 
 use planward_base::{Budget, Stop};
-use planward_ground::Forward;
-use planward_heuristics::{Additive, Blind, GoalCount, LandmarkCount, Max, RelaxedPlan};
+use planward_ground::{Forward, OperatorId};
 use planward_search::{
-    BestFirst, Cost, Evaluation, Heuristic, Measure, Queue, Settings, Statistics, Status, TieBreak,
+    BestFirst, Cost, Evaluation, Heuristic, Measure, Queue, Settings, Space, StateId, Statistics, Status,
 };
 
-use crate::shorten::shorten;
-use crate::{Analysis, Report, Solver};
+use crate::{Analysis, Best, HeuristicName, Report, Solver};
 
 /// The extra turns that progress gives to preferred operators, as in LAMA.
 pub(crate) const BOOST: i64 = 1000;
@@ -43,31 +41,18 @@ impl<'a> ForwardSolver<'a> {
             lower_bound: 0,
         }
     }
-
-    /// Declares that the rank of the next node never exceeds `factor` times the optimum.
-    pub fn proving(self, factor: Cost) -> Self {
-        Self { rank_factor: Some(factor), ..self }
-    }
 }
 
 impl Solver for ForwardSolver<'_> {
-    fn run(&mut self, ticks: u64, bound: Option<Cost>, budget: &mut Budget) -> Result<Report, Stop> {
-        self.search.set_bound(bound.unwrap_or(Cost::MAX));
+    fn run(&mut self, ticks: u64, best: Option<&Best>, budget: &mut Budget) -> Result<Report, Stop> {
+        self.search.set_bound(best.map_or(Cost::MAX, |best| best.cost));
         let status = self.search.run(ticks, budget)?;
         self.lower_bound = self
             .lower_bound
             .max(self.rank_factor.map_or(0, |factor| self.search.highest_rank().div_ceil(factor)));
         Ok(match status {
-            Status::Found(plan) => {
-                let space = self.search.space();
-                let plan = shorten(space, plan, budget)?;
-                Report::Plan(
-                    plan.into_iter()
-                        .map(|operator| self.whole.task.operator_from(space.task, operator))
-                        .collect(),
-                )
-            }
-            Status::Exhausted if bound.is_none() || self.reopens => Report::Exhausted,
+            Status::Found(plan) => self.whole.report(self.search.space().task, plan, budget)?,
+            Status::Exhausted if best.is_none() || self.reopens => Report::Exhausted,
             Status::Exhausted => Report::GaveUp,
             Status::Paused => Report::Paused,
         })
@@ -93,74 +78,6 @@ pub enum Algorithm {
     Greedy,
 }
 
-/// The heuristics that users can ask for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum HeuristicName {
-    /// Zero in a goal, else the cheapest action's cost.
-    Blind,
-    /// The number of unmet goals.
-    GoalCount,
-    /// h-max.
-    Max,
-    /// h-add.
-    Additive,
-    /// The cost of a relaxed plan.
-    RelaxedPlan,
-    /// The number of landmarks left.
-    Landmarks,
-}
-
-impl HeuristicName {
-    /// All of them.
-    pub const ALL: &[Self] =
-        &[Self::Blind, Self::GoalCount, Self::Max, Self::Additive, Self::RelaxedPlan, Self::Landmarks];
-
-    /// The name on the command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Blind => "blind",
-            Self::GoalCount => "goal-count",
-            Self::Max => "hmax",
-            Self::Additive => "hadd",
-            Self::RelaxedPlan => "ff",
-            Self::Landmarks => "landmarks",
-        }
-    }
-
-    /// Whether it never overestimates.
-    pub fn is_admissible(self) -> bool {
-        matches!(self, Self::Blind | Self::Max)
-    }
-
-    /// Whether its values are costs. If not, they count something.
-    pub fn measures_cost(self) -> bool {
-        !matches!(self, Self::GoalCount | Self::Landmarks)
-    }
-
-    /// Whether it names preferred operators.
-    pub fn prefers(self) -> bool {
-        matches!(self, Self::Additive | Self::RelaxedPlan)
-    }
-
-    /// The heuristic for a task, with its real costs.
-    pub fn build<'a>(
-        self,
-        analysis: &'a Analysis,
-        budget: &mut Budget,
-    ) -> Result<Box<dyn Heuristic<Forward<'a>> + 'a>, Stop> {
-        let task = &analysis.task;
-        Ok(match self {
-            Self::Blind => Box::new(Blind::new(task)),
-            Self::GoalCount => Box::new(GoalCount),
-            Self::Max => Box::new(Max::new(analysis.real_relaxation(budget)?)),
-            Self::Additive => Box::new(Additive::new(task, analysis.real_relaxation(budget)?)),
-            Self::RelaxedPlan => Box::new(RelaxedPlan::new(task, analysis.real_relaxation(budget)?)),
-            Self::Landmarks => Box::new(LandmarkCount::new(analysis.landmarks(budget)?)),
-        })
-    }
-}
-
 /// A forward search as a user describes it.
 #[derive(Clone, Debug)]
 pub struct ForwardOptions {
@@ -184,6 +101,44 @@ pub fn forward_search<'a>(
     options: &ForwardOptions,
     budget: &mut Budget,
 ) -> Result<Box<dyn Solver + 'a>, Stop> {
+    Ok(Box::new(build(analysis, options, budget)?))
+}
+
+/// A state of a search tree.
+pub struct Explored {
+    /// Its parent's place in the list, and the operator from there.
+    pub arrival: Option<(usize, OperatorId)>,
+    /// The cost of its path.
+    pub cost: Cost,
+    /// Whether its successors were queued.
+    pub is_expanded: bool,
+}
+
+/// Searches for at most `ticks`. Returns the states in order of discovery, and the place of the goal that was found.
+pub fn explore(
+    analysis: &Analysis,
+    options: &ForwardOptions,
+    ticks: u64,
+    budget: &mut Budget,
+) -> Result<(Vec<Explored>, Option<usize>), Stop> {
+    let mut search = build(analysis, options, budget)?.search;
+    let mut goal = None;
+    if let Status::Found(plan) = search.run(ticks, budget)? {
+        let mut state = search.space().initial_state();
+        plan.into_iter().try_for_each(|step| search.space().apply(&mut state, step, budget))?;
+        goal = search.states().find(&state).map(StateId::index);
+    }
+    let explored = |((parent, steps), cost, is_expanded): ((Option<StateId>, &[OperatorId]), _, _)| {
+        Explored { arrival: parent.map(|parent| (parent.index(), steps[0])), cost, is_expanded }
+    };
+    Ok((StateId::all(search.states().len()).map(|id| explored(search.node(id))).collect(), goal))
+}
+
+fn build<'a>(
+    analysis: &'a Analysis,
+    options: &ForwardOptions,
+    budget: &mut Budget,
+) -> Result<ForwardSolver<'a>, Stop> {
     let heuristics =
         options.heuristics.iter().map(|name| name.build(analysis, budget)).collect::<Result<Vec<_>, _>>()?;
     let (indices, by_cost) = (0..heuristics.len(), options.exhaustive || analysis.task.has_equal_costs());
@@ -192,10 +147,7 @@ pub fn forward_search<'a>(
         Algorithm::BreadthFirst if by_cost => (vec![Queue::by(&[Measure::Cost])], Some(1)),
         Algorithm::BreadthFirst => (vec![Queue::by(&[Measure::Depth])], None),
         Algorithm::AStar(numerator, denominator) => {
-            let queue = |index| Queue {
-                tie_break: TieBreak::Oldest,
-                ..Queue::weighted(index, (numerator, denominator))
-            };
+            let queue = |index| Queue::weighted(index, (numerator, denominator));
             (
                 indices.clone().map(queue).collect(),
                 Some(numerator.max(denominator)).filter(|_| options.heuristics[0].is_admissible()),
@@ -220,9 +172,5 @@ pub fn forward_search<'a>(
         boost: BOOST,
         seed: options.seed,
     };
-    let solver = ForwardSolver::new(analysis, analysis, heuristics, settings);
-    Ok(Box::new(match factor {
-        Some(factor) => solver.proving(factor),
-        None => solver,
-    }))
+    Ok(ForwardSolver { rank_factor: factor, ..ForwardSolver::new(analysis, analysis, heuristics, settings) })
 }

@@ -1,14 +1,16 @@
 //! Lets several methods take turns on one task, on any number of threads.
 //!
 //! The next turn goes to the member that has had the fewest ticks for its share (stride scheduling). Nothing
-//! depends on the clock, so one thread repeats exactly. Members share the best plan and the best lower bound.
+//! depends on the clock, so one thread repeats exactly. Members share the best plan and the best lower bound, and
+//! the one that is forecast to close the gap first gets a larger share.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use planward_base::{Budget, Cancel, Stop};
 use planward_search::{Cost, Statistics, Step};
 
-use crate::{Report, Solver};
+use crate::progress::Progress;
+use crate::{Best, Report, Solver};
 
 /// The shortest turn. Other threads start after the first one, so that small tasks never wait for them.
 const FIRST_TURN: u64 = 200_000;
@@ -51,8 +53,7 @@ pub struct Conclusion {
     pub finder: &'static str,
 }
 
-type Build<'a> =
-    Box<dyn FnOnce(Option<&[Step]>, &mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a>;
+type Build<'a> = Box<dyn FnOnce(&mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a>;
 
 /// A method with its place in the schedule.
 pub struct Member<'a> {
@@ -60,19 +61,34 @@ pub struct Member<'a> {
     share: u64,
     /// Ticks used for each unit of share.
     pass: u64,
+    /// Its ticks count this many times.
+    slowdown: u64,
     /// Whether it runs only with a plan (`true`), only without one (`false`), or always.
     needs_plan: Option<bool>,
     build: Option<Build<'a>>,
     solver: Option<Box<dyn Solver + 'a>>,
+    progress: Progress,
+    /// Whether its forecast is the best.
+    leads: bool,
 }
 
 impl<'a> Member<'a> {
-    /// A member that is built on its first turn, knowing the best plan so far.
+    /// A member that is built on its first turn.
     pub fn new(
         name: &'static str,
-        build: impl FnOnce(Option<&[Step]>, &mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a,
+        build: impl FnOnce(&mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a,
     ) -> Self {
-        Self { name, share: 1, pass: 0, needs_plan: None, build: Some(Box::new(build)), solver: None }
+        Self {
+            name,
+            share: 1,
+            pass: 0,
+            slowdown: 1,
+            progress: Progress::default(),
+            leads: false,
+            needs_plan: None,
+            build: Some(Box::new(build)),
+            solver: None,
+        }
     }
 
     /// Gives it this many ticks for each tick of a member with the default share of one.
@@ -85,6 +101,11 @@ impl<'a> Member<'a> {
         Self { pass, ..self }
     }
 
+    /// Stretches its whole schedule by this factor.
+    pub fn slowed(self, slowdown: u64) -> Self {
+        Self { slowdown, pass: self.pass.saturating_mul(slowdown), ..self }
+    }
+
     /// Ends it when there is a plan.
     pub fn until_plan(self) -> Self {
         Self { needs_plan: Some(false), ..self }
@@ -95,21 +116,21 @@ impl<'a> Member<'a> {
         Self { needs_plan: Some(true), ..self }
     }
 
-    fn turn(
-        &mut self,
-        plan: Option<&[Step]>,
-        bound: Option<Cost>,
-        budget: &mut Budget,
-    ) -> Result<Report, Stop> {
+    fn turn(&mut self, best: Option<&Best>, budget: &mut Budget) -> Result<Report, Stop> {
         let start = budget.spent();
         budget.phase(self.name);
         if let Some(build) = self.build.take() {
-            self.solver = Some(build(plan, budget)?);
+            self.solver = Some(build(budget)?);
         }
-        let ticks = (self.pass * self.share / 4).clamp(FIRST_TURN, LONGEST_TURN);
+        let ticks = (self.pass * self.share / self.slowdown / 4).clamp(FIRST_TURN, LONGEST_TURN);
         let report =
-            self.solver.as_mut().map_or(Ok(Report::GaveUp), |solver| solver.run(ticks, bound, budget));
-        self.pass += (budget.spent() - start) / self.share + 1;
+            self.solver.as_mut().map_or(Ok(Report::GaveUp), |solver| solver.run(ticks, best, budget));
+        let spent = budget.spent() - start;
+        self.pass += spent * self.slowdown
+            / self.share
+            / if self.leads { planward_heuristics::tune("lead", 6) as u64 } else { 1 }
+            + 1;
+        self.progress.record(spent, self.solver.as_ref().map_or(0, |solver| solver.lower_bound()));
         report
     }
 }
@@ -132,7 +153,7 @@ pub struct Portfolio<'a> {
 struct Board<'a, 'b> {
     portfolio: Portfolio<'b>,
     idle: Vec<Member<'a>>,
-    plan: Option<Vec<Step>>,
+    best: Option<Arc<Best>>,
     conclusion: Conclusion,
     /// Flipped when the verdict stands.
     done: Cancel,
@@ -150,7 +171,7 @@ impl<'b> Portfolio<'b> {
             finder: "",
         };
         let board =
-            Mutex::new(Board { portfolio: self, idle: members, plan: None, conclusion, done: done.clone() });
+            Mutex::new(Board { portfolio: self, idle: members, best: None, conclusion, done: done.clone() });
         let mut own = budget.fork(&done);
         if take_turn(&board, &mut own) {
             std::thread::scope(|scope| {
@@ -179,10 +200,10 @@ fn work(board: &Mutex<Board>, budget: &mut Budget) {
 
 /// Gives one member a turn, and says whether to go on.
 fn take_turn(board: &Mutex<Board>, budget: &mut Budget) -> bool {
-    let Some((mut member, plan, bound)) = lock(board).next() else { return false };
-    let report = member.turn(plan.as_deref(), bound, budget);
+    let Some((mut member, best)) = lock(board).next() else { return false };
+    let report = member.turn(best.as_deref(), budget);
     let mut board = lock(board);
-    match board.record(&member, report, bound, budget) {
+    match board.record(&member, report, best.map(|best| best.cost), budget) {
         true => board.idle.push(member),
         false => board.retire(member),
     }
@@ -190,17 +211,22 @@ fn take_turn(board: &Mutex<Board>, budget: &mut Budget) -> bool {
 }
 
 impl<'a> Board<'a, '_> {
-    fn next(&mut self) -> Option<(Member<'a>, Option<Vec<Step>>, Option<Cost>)> {
-        let has_plan = self.plan.is_some();
+    fn next(&mut self) -> Option<(Member<'a>, Option<Arc<Best>>)> {
+        let has_plan = self.best.is_some();
         let finished: Vec<_> =
             self.idle.extract_if(.., |member| has_plan && member.needs_plan == Some(false)).collect();
         finished.into_iter().for_each(|member| self.retire(member));
         let ready =
             self.idle.iter().enumerate().filter(|(_, member)| has_plan || member.needs_plan != Some(true));
         let (index, _) = ready.min_by_key(|(_, member)| member.pass).filter(|_| !self.done.is_cancelled())?;
-        let member = self.idle.remove(index);
-        let plan = member.build.as_ref().and_then(|_| self.plan.clone());
-        Some((member, plan, self.conclusion.upper_bound))
+        let mut member = self.idle.remove(index);
+        if let Some(best) = &self.best {
+            let step = (best.cost / best.plan.len().max(1) as Cost).max(1);
+            let forecast = |member: &Member| member.progress.forecast(best.cost, step);
+            member.leads = forecast(&member)
+                .is_some_and(|own| self.idle.iter().filter_map(forecast).all(|other| own <= other));
+        }
+        Some((member, self.best.clone()))
     }
 
     fn retire(&mut self, member: Member) {
@@ -255,8 +281,8 @@ impl<'a> Board<'a, '_> {
         if self.conclusion.upper_bound.is_none_or(|best| cost < best) {
             match (self.portfolio.publish)(&plan, budget) {
                 Ok(true) => {
-                    (self.plan, self.conclusion.upper_bound, self.conclusion.finder) =
-                        (Some(plan), Some(cost), finder)
+                    (self.best, self.conclusion.upper_bound, self.conclusion.finder) =
+                        (Some(Arc::new(Best { plan, cost })), Some(cost), finder)
                 }
                 Ok(false) => self.conclude(Verdict::GaveUp),
                 Err(stop) => self.conclude(Verdict::Stopped(stop)),

@@ -1,50 +1,56 @@
 //! The table of methods. Help texts and checks of options come from here.
 
-/// A way to solve a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Method {
-    /// Breadth-first search.
-    BreadthFirst,
-    /// A*, or weighted A*.
-    AStar,
-    /// Greedy best-first search.
-    Greedy,
-    /// Search without grounding.
-    Lifted,
+/// What a method can do beyond finding a first plan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ability {
+    /// Prove a plan cheapest.
+    Optimal,
+    /// Go on after its first plan.
+    Anytime,
+    /// Take heuristics, lazy evaluation and preferred operators.
+    Guided,
+    /// Work with derived variables. Without this it needs a plain task, into which conditional effects compile.
+    Derived,
 }
 
-pub(crate) struct Description {
-    pub name: &'static str,
-    pub summary: &'static str,
-    pub proves_optimum: bool,
-    /// Whether it takes `heuristics`, `lazy` and `preferred`.
-    pub is_guided: bool,
-}
+macro_rules! methods {
+    ($($variant:ident $name:literal [$($ability:ident)*] $summary:literal,)*) => {
+        /// A way to solve a task.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Method {
+            $(#[doc = $summary] $variant,)*
+        }
 
-impl Method {
-    /// All of them.
-    pub const ALL: &[Self] = &[Self::BreadthFirst, Self::AStar, Self::Greedy, Self::Lifted];
+        impl Method {
+            /// All of them.
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
-    pub(crate) fn description(self) -> Description {
-        let (name, summary, proves_optimum, is_guided) = match self {
-            Self::BreadthFirst => {
-                ("bfs", "breadth-first search: the fewest steps, without guidance", true, false)
+            /// The name on the command line.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
             }
-            Self::AStar => ("astar", "A*, or weighted A* with --weight", true, true),
-            Self::Greedy => ("gbfs", "greedy best-first search", false, true),
-            Self::Lifted => ("lifted", "search without grounding, for very large tasks", false, false),
-        };
-        Description { name, summary, proves_optimum, is_guided }
-    }
 
-    /// The name on the command line.
-    pub fn name(self) -> &'static str {
-        self.description().name
-    }
+            /// What it is, in a line.
+            pub fn summary(self) -> &'static str {
+                match self { $(Self::$variant => $summary,)* }
+            }
 
-    /// What it is, in a line.
-    pub fn summary(self) -> &'static str {
-        self.description().summary
-    }
+            pub(crate) fn can(self, ability: Ability) -> bool {
+                match self { $(Self::$variant => [$(Ability::$ability),*].contains(&ability),)* }
+            }
+        }
+    };
+}
+
+methods! {
+    BreadthFirst "bfs" [Optimal Anytime Derived] "breadth-first search: the fewest steps, without guidance",
+    AStar "astar" [Optimal Anytime Guided Derived] "A*, or weighted A* with --weight",
+    Greedy "gbfs" [Anytime Guided Derived] "greedy best-first search",
+    Lifted "lifted" [Derived] "search without grounding, for very large tasks",
+    Symbolic "symbolic" [Optimal Anytime Derived] "bidirectional search over decision diagrams",
+    Regression "regression" [Optimal Anytime] "backward search from the goal",
+    GraphPlan "graphplan" [] "GraphPlan: the fewest parallel steps",
+    Sat "sat" [Optimal] "planning as satisfiability",
+    Pocl "pocl" [] "partial-order causal-link planning",
 }

@@ -1,6 +1,7 @@
 //! What to ask of a run.
 
-use crate::{Heuristic, Method};
+use crate::method::Ability;
+use crate::{Encoding, Heuristic, Method};
 
 /// Weights are rounded down to this many parts.
 const WEIGHT_PARTS: u64 = 1000;
@@ -33,6 +34,10 @@ pub struct Options {
     pub lazy: bool,
     /// Give the heuristics' preferred operators queues of their own.
     pub preferred: bool,
+    /// For [`Method::Sat`], which actions may share a step.
+    pub encoding: Option<Encoding>,
+    /// For [`Method::Sat`], try the horizons in order, so that the plan has the fewest steps of its encoding.
+    pub fewest_steps: bool,
     /// The most threads to use. By default, one for each core.
     pub threads: Option<std::num::NonZeroUsize>,
     /// The seed for breaking ties. One thread with one seed repeats exactly.
@@ -44,6 +49,7 @@ impl Options {
     pub(crate) fn implied_method(&self) -> Option<Method> {
         let is_guided = !self.heuristics.is_empty() || self.lazy || self.preferred;
         self.method.or(match self.mode {
+            _ if self.encoding.is_some() || self.fewest_steps => Some(Method::Sat),
             Mode::Optimal => is_guided.then_some(Method::AStar),
             _ if self.weight.is_some() => Some(Method::AStar),
             _ => is_guided.then_some(Method::Greedy),
@@ -65,12 +71,19 @@ impl Options {
             return Err(format!("the weight must be between 1 and {MAX_WEIGHT}"));
         }
         let Some(method) = self.implied_method() else { return Ok(()) };
-        let (description, name) = (method.description(), method.name());
+        let name = method.name();
         let optimal = self.mode == Mode::Optimal;
         let overestimating = self.heuristics.iter().find(|heuristic| !heuristic.is_admissible());
-        Err(if optimal && !description.proves_optimum {
+        Err(if optimal && !method.can(Ability::Optimal) {
             format!("method `{name}` cannot prove a plan optimal")
-        } else if !description.is_guided && (!self.heuristics.is_empty() || self.lazy || self.preferred) {
+        } else if self.mode == Mode::Anytime && !method.can(Ability::Anytime) {
+            format!("method `{name}` cannot go on after its first plan")
+        } else if (self.encoding.is_some() || self.fewest_steps) && method != Method::Sat {
+            format!("method `{name}` has no encoding and no horizons")
+        } else if optimal && self.encoding.is_some_and(|encoding| encoding != Encoding::Sequential) {
+            "only the sequential encoding proves a plan shortest".to_owned()
+        } else if !method.can(Ability::Guided) && (!self.heuristics.is_empty() || self.lazy || self.preferred)
+        {
             format!("method `{name}` takes no heuristic, lazy evaluation or preferred operators")
         } else if self.weight.is_some() && method != Method::AStar {
             format!("method `{name}` takes no weight")

@@ -6,7 +6,7 @@ use planward_base::Stop;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Diagnostic, Error, Number, Step, number};
+use crate::{Diagnostic, Error, Number, PartialPlan, Step, number};
 
 /// Why a run has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,6 +119,9 @@ pub struct Statistics {
     /// The first heuristic's value for the initial state.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub initial_h: Option<serde_json::Number>,
+    /// For `graphplan` and `sat`, the parallel steps of the plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parallel_steps: Option<usize>,
     /// The method that found the plan.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub found_by: &'static str,
@@ -136,6 +139,8 @@ pub struct Outcome {
     pub status: Status,
     /// The best plan.
     pub solution: Option<Solution>,
+    /// The best plan as a partial order, for callers of [`Problem::deorder`](crate::Problem::deorder) to fill in.
+    pub partial_order: Option<PartialPlan>,
     /// A proved bound that no plan's cost falls below.
     pub lower_bound: Option<Number>,
     /// The work done.
@@ -150,10 +155,18 @@ impl Outcome {
         Self {
             status,
             solution: None,
+            partial_order: None,
             lower_bound: None,
             statistics: Statistics::default(),
             diagnostics: Vec::new(),
         }
+    }
+
+    /// The solution, if the status is [`Status::Solved`].
+    pub fn into_solution(self) -> Result<Solution, Error> {
+        self.solution
+            .filter(|_| self.status == Status::Solved)
+            .ok_or(Error { status: self.status, diagnostics: self.diagnostics })
     }
 
     /// The object that `--json` prints.
@@ -168,6 +181,9 @@ impl Outcome {
                 object["optimal"] = json!(true);
             }
             object["plan"] = solution.steps.iter().map(Step::to_string).collect();
+        }
+        if let Some(order) = &self.partial_order {
+            object["partial_order"] = json!(order);
         }
         if let Some(bound) = &self.lower_bound {
             object["lower_bound"] = json!(json_number(bound));

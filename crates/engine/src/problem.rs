@@ -5,18 +5,22 @@ use std::io::Read;
 use std::path::Path;
 
 use planward_base::Stop;
-use planward_model::{self as model, FileId, Model};
+use planward_model::{self as model, FileId, Model, PartialOrder};
 use planward_pddl::Need;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::outcome::json_number;
-use crate::{Budget, Diagnostic, Number, Options, Outcome, Solution, Source, Status, classical};
+use crate::{
+    Budget, Diagnostic, Number, Options, Outcome, PartialPlan, Reason, Solution, Source, Status, Step, order,
+    run,
+};
 
 /// Why an input could not be used. It displays as its diagnostics.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Error {
-    /// [`Status::InputError`], [`Status::Unsupported`], or [`Status::Unknown`] at a limit.
+    /// What kind of failure it is. Never [`Status::Solved`].
     pub status: Status,
     /// Every error and warning.
     pub diagnostics: Vec<Diagnostic>,
@@ -26,6 +30,12 @@ impl Error {
     /// An error that has no place in a file.
     pub fn new(status: Status, code: &'static str, message: impl Into<String>) -> Self {
         Self { status, diagnostics: vec![model::Diagnostic::error(code, None, message).locate(&[])] }
+    }
+
+    /// The validator has rejected a result of ours.
+    pub(crate) fn internal(flaw: &str) -> Self {
+        let message = format!("planward made a plan that its validator rejects; please report this: {flaw}");
+        Self::new(Status::Unknown(Reason::InternalError), "internal", message)
     }
 
     fn from_diagnostics(diagnostics: &[model::Diagnostic], sources: &[&Source]) -> Self {
@@ -51,8 +61,10 @@ impl From<Stop> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Status::Unknown(reason) = self.status {
-            write!(formatter, "stopped: {}", reason.name())?;
+        match self.status {
+            Status::Unknown(reason) => writeln!(formatter, "stopped: {}", reason.name())?,
+            Status::Unsolvable => writeln!(formatter, "no plan exists")?,
+            _ => {}
         }
         self.diagnostics.iter().try_for_each(|diagnostic| writeln!(formatter, "{}", diagnostic.plain))
     }
@@ -175,7 +187,7 @@ impl Problem {
         on_plan: &mut (dyn FnMut(&Solution) + Send),
     ) -> Outcome {
         let mut outcome = match options.check() {
-            Ok(()) => classical::solve(self, options, budget, on_plan),
+            Ok(()) => run::solve(self, options, budget, on_plan),
             Err(message) => Error::new(Status::UsageError, "usage", message).into(),
         };
         outcome.diagnostics.splice(..0, self.warnings.iter().cloned());
@@ -188,18 +200,69 @@ impl Problem {
         self.validate_within(&Source::new("plan", plan), &mut Budget::default())
     }
 
-    /// Judges a plan file within `budget`.
+    /// Judges a plan file within `budget`: a sequence, or a partial order in JSON.
     pub fn validate_within(&self, plan: &Source, budget: &mut Budget) -> Result<Validation, Error> {
         budget.phase("validating");
-        let sources: Vec<_> = self.sources.iter().chain([plan]).collect();
-        let steps = planward_pddl::read_plan(plan, FileId::new(self.sources.len()), budget)?;
-        let steps = steps.map_err(|diagnostics| Error::from_diagnostics(&diagnostics, &sources))?;
-        Ok(match planward_validate::validate(&self.model, &steps, budget)? {
-            Ok(cost) => Validation::Valid { cost, steps: steps.len() },
+        let (steps, verdict) = if plan.text().trim_start().starts_with('{') {
+            let order = self.read_partial_order(plan, budget)?;
+            (order.steps.len(), planward_validate::validate_partial_order(&self.model, &order, budget)?)
+        } else {
+            let steps = self.read_plan(plan, budget)?;
+            (steps.len(), planward_validate::validate(&self.model, &steps, budget)?)
+        };
+        Ok(match verdict {
+            Ok(cost) => Validation::Valid { cost, steps },
             Err(flaw) => Validation::Invalid {
                 step: flaw.step,
-                diagnostic: Box::new(flaw.diagnostic.locate(&sources)),
+                diagnostic: Box::new(flaw.diagnostic.locate(&self.sources_with(plan))),
             },
+        })
+    }
+
+    fn sources_with<'a>(&'a self, plan: &'a Source) -> Vec<&'a Source> {
+        self.sources.iter().chain([plan]).collect()
+    }
+
+    /// The steps of a sequential plan file, without judging them.
+    pub fn read_plan(&self, plan: &Source, budget: &mut Budget) -> Result<Vec<Step>, Error> {
+        let steps = planward_pddl::read_plan(plan, FileId::new(self.sources.len()), budget)?;
+        steps.map_err(|diagnostics| Error::from_diagnostics(&diagnostics, &self.sources_with(plan)))
+    }
+
+    fn read_partial_order(&self, plan: &Source, budget: &mut Budget) -> Result<PartialOrder, Error> {
+        let invalid = |problem: String| {
+            Error::new(
+                Status::InputError,
+                "plan-syntax",
+                format!("`{}` is not a partial order: {problem}", plan.name()),
+            )
+        };
+        let object: Value = serde_json::from_str(plan.text()).map_err(|error| invalid(error.to_string()))?;
+        let written = PartialPlan::deserialize(object.get("partial_order").unwrap_or(&object))
+            .map_err(|error| invalid(error.to_string()))?;
+        let count = written.steps.len();
+        if count > order::MAX_STEPS {
+            return Err(invalid(format!("it has more steps than the limit of {}", order::MAX_STEPS)));
+        }
+        if let Some(pair) = written
+            .orderings
+            .iter()
+            .find(|pair| [pair.0, pair.1].iter().any(|step| !(1..=count).contains(step)))
+        {
+            return Err(invalid(format!(
+                "the ordering {pair:?} names a step that is not between 1 and {count}"
+            )));
+        }
+        let step = |(text, number): (&String, usize)| match <[Step; 1]>::try_from(
+            self.read_plan(&Source::new(format!("step {number}"), text), budget)?,
+        ) {
+            Ok([step]) => Ok(Step { span: None, ..step }),
+            Err(_) => Err(invalid(format!("step {number} is not one action"))),
+        };
+        let steps = written.steps.iter().zip(1..).map(step).collect::<Result<_, _>>()?;
+        Ok(PartialOrder {
+            steps,
+            orderings: written.orderings.iter().map(|(earlier, later)| (earlier - 1, later - 1)).collect(),
         })
     }
 }

@@ -19,6 +19,7 @@ mod rebuild;
 mod space;
 mod successors;
 mod task;
+mod unconditional;
 
 use planward_base::{Budget, Stop};
 use planward_model::Diagnostic;

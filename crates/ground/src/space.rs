@@ -57,8 +57,13 @@ impl<'a> Forward<'a> {
 
     /// The initial state.
     pub fn initial_state(&mut self) -> Vec<Word> {
+        self.pack(&self.task.initial)
+    }
+
+    /// The state that has these facts, and the derived ones that follow.
+    pub fn pack(&mut self, facts: &[FactId]) -> Vec<Word> {
         let mut state = vec![0; self.packing.width()];
-        self.task.initial.iter().for_each(|&fact| self.packing.set(&mut state, fact));
+        facts.iter().for_each(|&fact| self.packing.set(&mut state, fact));
         self.axioms.evaluate(self.task, &self.packing, &mut state);
         state
     }

@@ -160,7 +160,17 @@ impl Task {
 
     /// Whether there are neither conditional effects nor derived variables.
     pub fn is_plain(&self) -> bool {
-        self.conditional_effects.items().is_empty() && self.layers.iter().all(Option::is_none)
+        self.conditional_effects.items().is_empty() && !self.has_derived_variables()
+    }
+
+    /// Whether some variable is derived.
+    pub fn has_derived_variables(&self) -> bool {
+        self.layers.iter().any(Option::is_some)
+    }
+
+    /// The cost of the cheapest operator.
+    pub fn cheapest_cost(&self) -> Cost {
+        self.costs.iter().copied().min().unwrap_or(0)
     }
 
     /// Whether all operators have the same positive cost.

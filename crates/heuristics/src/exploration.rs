@@ -1,4 +1,10 @@
 //! The cost of each fact in the delete relaxation, by generalised Dijkstra (Bonet and Geffner, 2001).
+//!
+//! There are no counters. As in a SAT solver, each conjunction watches one member: the one that came last. When that
+//! is reached and another is still missing, the watch moves there, and stays for the next state. Successive states
+//! are alike, so most conjunctions are looked at once, in a flat record, and nothing is reset.
+//!
+//! Among equally cheap supporters the first edge wins, so the result does not depend on where the watches are.
 
 use planward_base::{Budget, Stop};
 use planward_ground::FactId;
@@ -9,94 +15,184 @@ use crate::relaxation::{NONE, Relaxation};
 /// The cost of a fact that has not been reached.
 pub const UNREACHED: u32 = u32::MAX;
 
-/// Costs stop growing here, so that sums cannot overflow.
-const CEILING: u32 = 1 << 30;
+/// Costs stop growing here, so that the sum of a narrow conjunction cannot overflow.
+const CEILING: u32 = 1 << 29;
+
+/// A fact's cost in the high half, and one more than its supporting edge in the low half.
+type Label = u64;
+
+/// A conjunction of up to four facts with up to two of its edges. Unused places name the node that is always true.
+#[derive(Clone, Copy)]
+struct Narrow {
+    others: [u32; 3],
+    targets: [u32; 2],
+    weights: [u32; 2],
+    first_edge: u32,
+}
 
 pub struct Exploration<'a> {
     pub graph: &'a Relaxation,
-    /// For each fact node, its cost. Those dearer than every goal may be too high.
-    pub costs: Vec<u32>,
-    /// For each reached fact node that is not in the state, the edge that gave it its cost.
-    pub supporters: Vec<u32>,
-    /// For each conjunction, its size, and how many members are missing.
-    sizes: Vec<u8>,
-    missing: Vec<u8>,
+    /// For each fact node. Padded to a power of two, so that a mask can stand in for a bounds check.
+    labels: Vec<Label>,
+    /// For each fact node, the conjunctions that watch it: narrow ones, and the nodes of the others.
+    narrow: Vec<Vec<Narrow>>,
+    wide: Vec<Vec<u32>>,
     is_goal: Vec<bool>,
-    ready: Vec<u32>,
+    /// The exploration stops when it has settled this many goals.
+    wanted: usize,
     queue: MonotoneQueue,
+}
+
+struct Frontier<'a> {
+    labels: &'a mut [Label],
+    mask: usize,
+    queue: &'a mut MonotoneQueue,
+}
+
+impl Frontier<'_> {
+    #[inline(always)]
+    fn cost(&self, node: u32) -> u32 {
+        (self.labels[node as usize & self.mask] >> 32) as u32
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, target: u32, cost: u32, edge: u32) {
+        let label = &mut self.labels[target as usize & self.mask];
+        if u64::from(cost) << 32 | u64::from(edge + 1) < *label {
+            let cost = cost.min(CEILING);
+            if cost < (*label >> 32) as u32 {
+                self.queue.push(cost, target);
+            }
+            *label = u64::from(cost) << 32 | u64::from(edge + 1);
+        }
+    }
+
+    #[inline(always)]
+    fn fire(&mut self, graph: &Relaxation, node: u32, cost: u32) -> usize {
+        let range = graph.edges.range(node);
+        for (index, edge) in range.clone().zip(&graph.edges.items()[range.clone()]) {
+            self.offer(edge.target, cost + edge.weight, index as u32);
+        }
+        range.len()
+    }
 }
 
 impl<'a> Exploration<'a> {
     pub fn new(graph: &'a Relaxation) -> Self {
-        let sizes: Vec<_> =
-            graph.members.iter().skip(graph.facts()).map(|members| members.len() as u8).collect();
-        let mut is_goal = vec![false; graph.facts()];
+        let facts = graph.facts();
+        let mut is_goal = vec![false; facts];
         graph.goals.iter().for_each(|&goal| is_goal[goal as usize] = true);
+        let (mut narrow, mut wide) = (vec![Vec::new(); facts], vec![Vec::new(); facts]);
+        for (node, members) in graph.members.iter().enumerate().skip(facts) {
+            let (edges, last) = (&graph.edges[node], members[members.len() - 1]);
+            if members.len() > 4 || edges.len() > 4 {
+                wide[last as usize].push(node as u32);
+                continue;
+            }
+            let others =
+                std::array::from_fn(
+                    |place| if place + 1 < members.len() { members[place] } else { graph.truth },
+                );
+            narrow[last as usize].extend(edges.chunks(2).zip(graph.edges.range(node).step_by(2)).map(
+                |(pair, first_edge)| Narrow {
+                    others,
+                    targets: [pair[0].target, pair.get(1).map_or(graph.truth, |edge| edge.target)],
+                    weights: [pair[0].weight, pair[pair.len() - 1].weight],
+                    first_edge: first_edge as u32,
+                },
+            ));
+        }
         Self {
             graph,
-            costs: vec![UNREACHED; graph.facts()],
-            supporters: vec![NONE; graph.facts()],
-            missing: sizes.clone(),
-            sizes,
+            labels: vec![Label::MAX; facts.next_power_of_two()],
+            narrow,
+            wide,
             is_goal,
-            ready: vec![0; graph.triggers.iter().map(<[u32]>::len).max().unwrap_or(0) + 1],
+            wanted: graph.goals.len(),
             queue: MonotoneQueue::default(),
         }
+    }
+
+    /// Goes on past the goals, so that every fact gets its cost.
+    pub fn without_stopping(self) -> Self {
+        Self { wanted: usize::MAX, ..self }
+    }
+
+    /// The cost of a fact node. That of one dearer than every goal may be too high.
+    #[inline]
+    pub fn cost(&self, node: u32) -> u32 {
+        (self.labels[node as usize] >> 32) as u32
+    }
+
+    /// The edge that gave a reached fact node its cost, or [`NONE`] if it is in the state.
+    #[inline]
+    pub fn supporter(&self, node: u32) -> u32 {
+        (self.labels[node as usize] as u32).wrapping_sub(1)
     }
 
     /// Explores from `state` until all goals have their cost, and says whether they all have one. A conjunction
     /// costs the sum of its members if `ADD`, else their maximum.
     pub fn run<const ADD: bool>(&mut self, state: &[FactId], budget: &mut Budget) -> Result<bool, Stop> {
-        let Self { graph, costs, supporters, missing, queue, ready, .. } = self;
-        let (costs, supporters, missing, ready) =
-            (&mut costs[..], &mut supporters[..], &mut missing[..], &mut ready[..]);
-        costs.fill(UNREACHED);
-        missing.copy_from_slice(&self.sizes);
+        let Self { graph, labels, narrow, wide, is_goal, wanted, queue } = self;
+        labels[..graph.facts()].fill(Label::MAX);
         queue.clear();
         for node in
             state.iter().map(|&fact| graph.node_of[fact]).filter(|&node| node != NONE).chain([graph.truth])
         {
-            (costs[node as usize], supporters[node as usize]) = (0, NONE);
+            labels[node as usize] = 0;
             queue.push(0, node);
         }
-        budget.tick(2 * state.len() + costs.len() / 8 + missing.len() / 32)?;
-        let mut goals = graph.goals.len();
+        budget.tick(state.len() + graph.facts() / 8)?;
+        let mask = labels.len() - 1;
+        let mut frontier = Frontier { labels: &mut labels[..=mask], mask, queue };
+        let mut goals = *wanted;
         while goals > 0 {
-            let Some((cost, fact)) = queue.pop() else { return Ok(false) };
-            let fact = fact as usize;
-            if costs[fact] < cost {
+            let Some((cost, fact)) = frontier.queue.pop() else { return Ok(false) };
+            if frontier.cost(fact) < cost {
                 continue;
             }
-            goals -= usize::from(self.is_goal[fact]);
-            // Whether a counter reaches zero cannot be predicted, so collect those that do without branching.
-            let triggers = &graph.triggers[fact];
-            let mut count = 0;
-            for &conjunction in triggers {
-                let missing = &mut missing[conjunction as usize];
-                *missing -= 1;
-                ready[count] = conjunction;
-                count += usize::from(*missing == 0);
-            }
-            let mut work = 5 + triggers.len() / 2;
-            let mut fire = |node: usize, cost: u32, costs: &mut [u32]| {
-                let range = graph.edges.range(node);
-                work += 2 + range.len() / 2;
-                for (index, edge) in range.clone().zip(&graph.edges.items()[range]) {
-                    let cost = CEILING.min(cost + edge.weight);
-                    if cost < costs[edge.target as usize] {
-                        (costs[edge.target as usize], supporters[edge.target as usize]) =
-                            (cost, index as u32);
-                        queue.push(cost, edge.target);
-                    }
+            goals -= usize::from(is_goal[fact as usize]);
+            let mut work = 6 + frontier.fire(graph, fact, cost) / 4;
+
+            let mut watchers = std::mem::take(&mut narrow[fact as usize]);
+            work += watchers.len();
+            let mut next = 0;
+            while let Some(watcher) = watchers.get(next) {
+                let costs = watcher.others.map(|other| frontier.cost(other));
+                let dearest = costs[0].max(costs[1]).max(costs[2]);
+                if dearest <= cost {
+                    let sum = if ADD { cost + costs[0] + costs[1] + costs[2] } else { cost };
+                    frontier.offer(watcher.targets[0], sum + watcher.weights[0], watcher.first_edge);
+                    frontier.offer(watcher.targets[1], sum + watcher.weights[1], watcher.first_edge + 1);
+                    next += 1;
+                } else {
+                    let mut watcher = watchers.swap_remove(next);
+                    let place = usize::from(costs[0] != dearest)
+                        + usize::from(costs[0] != dearest && costs[1] != dearest);
+                    let missing = std::mem::replace(&mut watcher.others[place], fact);
+                    narrow[missing as usize].push(watcher);
+                    work += 2;
                 }
-            };
-            fire(fact, cost, costs);
-            for &conjunction in &ready[..count] {
-                let node = costs.len() + conjunction as usize;
-                let sum = || {
-                    graph.members[node].iter().map(|&member| u64::from(costs[member as usize])).sum::<u64>()
-                };
-                fire(node, if ADD { sum().min(CEILING.into()) as u32 } else { cost }, costs);
+            }
+            narrow[fact as usize] = watchers;
+
+            let mut next = 0;
+            while let Some(&node) = wide[fact as usize].get(next) {
+                let members = &graph.members[node];
+                let (sum, dearest) = members.iter().fold((0, 0), |(sum, dearest), &member| {
+                    let cost = u64::from(frontier.cost(member));
+                    (sum + cost, (cost << 32 | u64::from(member)).max(dearest))
+                });
+                work += 2 + members.len() / 3;
+                if (dearest >> 32) as u32 <= cost {
+                    work +=
+                        frontier.fire(graph, node, if ADD { sum.min(CEILING.into()) as u32 } else { cost })
+                            / 2;
+                    next += 1;
+                } else {
+                    wide[fact as usize].swap_remove(next);
+                    wide[dearest as u32 as usize].push(node);
+                }
             }
             budget.tick(work)?;
         }
@@ -105,6 +201,6 @@ impl<'a> Exploration<'a> {
 
     /// The costs of the goals.
     pub fn goal_costs(&self) -> impl Iterator<Item = u64> {
-        self.graph.goals.iter().map(|&goal| self.costs[goal as usize].into())
+        self.graph.goals.iter().map(|&goal| self.cost(goal).into())
     }
 }

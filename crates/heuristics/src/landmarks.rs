@@ -48,7 +48,8 @@ impl Landmarks {
         while let Some(&fact) = found.facts.get(necessary.len()) {
             let node = graph.node_of[fact];
             let achievers = if label(node).is_empty() { &[] } else { &graph.achievers[node as usize] };
-            budget.tick(10 + 20 * achievers.len())?;
+            budget
+                .tick(10 + achievers.iter().map(|&edge| 10 + 6 * graph.needs(edge).len()).sum::<usize>())?;
             let is_first = |&&edge: &&u32| {
                 graph.needs(edge).iter().all(|&need| {
                     labels[need as usize].as_ref().is_some_and(|label| label.binary_search(&node).is_err())
@@ -103,6 +104,16 @@ impl Landmarks {
         Ok(found)
     }
 
+    /// The landmarks.
+    pub fn facts(&self) -> &[FactId] {
+        &self.facts
+    }
+
+    /// The landmarks that are better achieved before this one.
+    pub fn awaited_by(&self, landmark: FactId) -> impl Iterator<Item = FactId> {
+        self.awaits[self.index_of[landmark]].iter().map(|&earlier| self.facts[earlier as usize])
+    }
+
     fn add(&mut self, fact: FactId) -> u32 {
         if self.index_of[fact] == NONE {
             self.index_of[fact] = self.facts.len() as u32;
@@ -145,7 +156,7 @@ fn propagate(graph: &Relaxation, initial: &[FactId], budget: &mut Budget) -> Res
                 let label = match &labels[target as usize] {
                     Some(old) if old.len() <= 1 => continue,
                     Some(old) => {
-                        budget.tick(4 * old.len())?;
+                        budget.tick(2 * old.len() * members.len())?;
                         let stays = |node: &u32| {
                             *node == target
                                 || inherited.clone().any(|label| label.binary_search(node).is_ok())

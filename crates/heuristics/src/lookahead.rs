@@ -34,7 +34,7 @@ pub struct Lookahead {
     /// For each fact node, whether it is all that a pending edge lacks.
     is_awaited: Vec<bool>,
     is_goal: Vec<bool>,
-    best: u64,
+    /// The value of the state that was evaluated last.
     last: u64,
     work: usize,
 }
@@ -50,7 +50,7 @@ impl Lookahead {
             demand: vec![0; graph.facts()],
             is_awaited: vec![false; graph.facts()],
             is_goal,
-            best: u64::MAX,
+
             last: u64::MAX,
             work: 0,
         }
@@ -67,20 +67,14 @@ impl Lookahead {
         steps: &mut Vec<OperatorId>,
         budget: &mut Budget,
     ) -> Result<(), Stop> {
-        let (best, last) = (self.best, self.last);
-        (self.best, self.last) = (best.min(value), value);
-        let go = match tune("when", 0) {
-            0 => true,
-            1 => visit.steps.len() <= 1 || value < last,
-            _ => value < best,
-        };
-        if !go {
+        // A walk that led nowhere better is not followed by another, or plans would wander without end.
+        if value >= std::mem::replace(&mut self.last, value) && visit.steps.len() > 1 {
             return Ok(());
         }
         let graph = exploration.graph;
         visit.state.clone_into(&mut self.state);
         plan.clone_into(&mut self.pending);
-        self.pending.sort_by_key(|&edge| exploration.costs[graph.target(edge) as usize]);
+        self.pending.sort_by_key(|&edge| exploration.cost(graph.target(edge)));
         self.demand.fill(0);
         plan.iter()
             .flat_map(|&edge| graph.needs(edge))
@@ -172,7 +166,7 @@ impl Lookahead {
         node: u32,
         keep: &[u32],
     ) -> Option<OperatorId> {
-        self.work += 3 * graph.achievers[node].len();
+        self.work += 5 * graph.achievers[node].len();
         let ready = graph.achievers[node]
             .iter()
             .filter(|&&edge| graph.needs(edge).iter().all(|&need| self.holds(space, graph, need)));
@@ -205,9 +199,7 @@ impl Lookahead {
             }
         }
         self.work += 10 * self.pending.len() + self.is_goal.len() / 32;
-        for (careful, direct) in
-            [(true, true), (true, false), (false, true)].into_iter().take(tune("rounds", 3) as usize)
-        {
+        for (careful, direct) in [(true, true), (true, false), (false, true)] {
             for index in 0..self.pending.len() {
                 let edge = self.pending[index];
                 let (needs, target) = (graph.needs(edge), graph.target(edge));

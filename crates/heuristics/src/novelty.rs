@@ -1,5 +1,5 @@
 //! Novelty: whether a state makes a fact, or a pair of facts, true for the first time among the states with the
-//! same heuristic values (Lipovetzky and Geffner, 2017).
+//! same heuristic value (Lipovetzky and Geffner, 2017).
 //!
 //! A state that shares its parent's partition can only be new through the facts that the step changed, so only
 //! their rows of the pair table are looked at. A pair is kept in the row of one of its facts, so it may be taken
@@ -22,9 +22,8 @@ struct Partition {
 
 /// 1 for a new fact, 2 for a new pair, 3 otherwise.
 pub struct Novelty {
-    /// The heuristics whose values partition the states.
-    by: Vec<usize>,
-    pairs: bool,
+    /// The heuristic whose value partitions the states.
+    by: usize,
     partition_of: FxHashMap<u64, u32>,
     partitions: Vec<Partition>,
     /// The partition of each state.
@@ -35,12 +34,11 @@ pub struct Novelty {
 }
 
 impl Novelty {
-    /// Novelty among the states that agree on the earlier heuristics with these indices.
-    pub fn new(task: &Task, by: &[usize], pairs: bool) -> Self {
+    /// Novelty among the states that agree on the earlier heuristic with this index.
+    pub fn new(task: &Task, by: usize) -> Self {
         let holding = vec![0; bits::words_for(task.fact_count())];
         Self {
-            by: by.to_vec(),
-            pairs,
+            by,
             partition_of: FxHashMap::default(),
             partitions: Vec::new(),
             states: Vec::new(),
@@ -60,7 +58,7 @@ impl Heuristic<Forward<'_>> for Novelty {
         budget: &mut Budget,
     ) -> Result<Option<Cost>, Stop> {
         let (task, words) = (space.task, self.holding.len());
-        let key = self.by.iter().fold(0, |key: u64, &index| key.rotate_left(32) ^ visit.earlier[index]);
+        let key = visit.earlier[self.by];
         let index = *self.partition_of.entry(key).or_insert_with(|| {
             self.partitions.push(Partition { seen: vec![0; words], rows: Vec::new() });
             self.partitions.len() as u32 - 1
@@ -80,7 +78,7 @@ impl Heuristic<Forward<'_>> for Novelty {
         }
         let partition = &mut self.partitions[index as usize];
         let mut novelty = 3;
-        if self.pairs && (self.partners.len() < MAX_PAIR_WORDS || !partition.rows.is_empty()) {
+        if self.partners.len() < MAX_PAIR_WORDS || !partition.rows.is_empty() {
             self.holding.fill(0);
             for fact in space.facts(visit.state) {
                 bits::insert(&mut self.holding, fact.index());

@@ -66,7 +66,7 @@ impl Pairs {
     /// About the ticks that one round takes. With derived variables there is no analysis.
     pub fn effort(task: &Task) -> Option<u64> {
         let touched = task.fact_count() + 2 * (task.preconditions.items().len() + task.effects.items().len());
-        task.axioms.is_empty().then_some(
+        (!task.has_derived_variables()).then_some(
             touched as u64 * (8 + bits::words_for(task.fact_count()) as u64)
                 + (task.fact_count() as u64).pow(2),
         )

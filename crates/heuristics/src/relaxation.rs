@@ -60,8 +60,17 @@ const CONJUNCTION: u32 = 1 << 31;
 const TRUTH: u32 = 0;
 
 impl Relaxation {
-    /// Builds the graph of `task`.
+    /// Builds the graph of `task`. Of several edges between two nodes it keeps the cheapest.
     pub fn new(task: &Task, weights: Weights, budget: &mut Budget) -> Result<Self, Stop> {
+        Self::build(task, weights, false, budget)
+    }
+
+    /// Builds the graph with an edge for every effect, as is needed where an operator's cost is shared among them.
+    pub(crate) fn with_all_edges(task: &Task, weights: Weights, budget: &mut Budget) -> Result<Self, Stop> {
+        Self::build(task, weights, true, budget)
+    }
+
+    fn build(task: &Task, weights: Weights, all_edges: bool, budget: &mut Budget) -> Result<Self, Stop> {
         let mut builder = Builder {
             task,
             node_of: vec![NONE; task.fact_count()],
@@ -100,7 +109,7 @@ impl Relaxation {
             row.clear();
             row.extend(links.iter().map(|&(target, operator)| (target, weight(operator), operator)));
             row.sort_unstable();
-            row.dedup_by_key(|link| link.0);
+            row.dedup_by_key(|link| (link.0, all_edges.then_some(link.2)));
             edges.push(row.iter().map(|&(target, weight, _)| Edge { target, weight }));
             origins.extend(row.iter().map(|link| (source as u32, link.2)));
         }
@@ -154,9 +163,9 @@ impl Relaxation {
         Some(OperatorId(self.origins[edge as usize].1)).filter(|operator| operator.0 != NONE)
     }
 
-    /// The work of one full exploration, in ticks.
-    pub fn size(&self) -> usize {
-        self.members.items().len() + self.origins.len()
+    /// The number of members of each conjunction.
+    pub(crate) fn conjunction_sizes(&self) -> Vec<u8> {
+        self.members.iter().skip(self.facts()).map(|members| members.len() as u8).collect()
     }
 }
 

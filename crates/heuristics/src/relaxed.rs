@@ -10,12 +10,12 @@ use crate::lookahead::Lookahead;
 use crate::relaxation::{NONE, Relaxation};
 
 /// The cost of the dearest goal, where a condition costs as much as its dearest fact. Admissible.
-pub struct Max<'a>(Exploration<'a>);
+pub struct Max<'a>(Exploration<'a>, Cost);
 
 impl<'a> Max<'a> {
-    /// The heuristic on `graph`.
-    pub fn new(graph: &'a Relaxation) -> Self {
-        Self(Exploration::new(graph))
+    /// The heuristic on `graph`, times `factor`.
+    pub fn new(graph: &'a Relaxation, factor: Cost) -> Self {
+        Self(Exploration::new(graph), factor)
     }
 }
 
@@ -28,7 +28,32 @@ impl Heuristic<Forward<'_>> for Max<'_> {
         budget: &mut Budget,
     ) -> Result<Option<Cost>, Stop> {
         let reached = self.0.run::<false>(space.facts(visit.state), budget)?;
-        Ok(reached.then(|| self.0.graph.weights.cost(self.0.goal_costs().max().unwrap_or(0))))
+        Ok(reached.then(|| {
+            self.0.graph.weights.cost(self.0.goal_costs().max().unwrap_or(0)).saturating_mul(self.1)
+        }))
+    }
+}
+
+/// The sum of the goals' h-max values. With unit weights those are their levels in the relaxed planning graph. Not
+/// admissible.
+pub struct LevelSum<'a>(Exploration<'a>);
+
+impl<'a> LevelSum<'a> {
+    /// The heuristic on `graph`.
+    pub fn new(graph: &'a Relaxation) -> Self {
+        Self(Exploration::new(graph))
+    }
+}
+
+impl Heuristic<Forward<'_>> for LevelSum<'_> {
+    fn evaluate(
+        &mut self,
+        space: &mut Forward,
+        visit: &Visit,
+        _: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
+        Ok(self.0.run::<false>(space.facts(visit.state), budget)?.then(|| self.0.goal_costs().sum()))
     }
 }
 
@@ -100,14 +125,14 @@ impl Heuristic<Forward<'_>> for RelaxedPlan<'_> {
         if !self.exploration.run::<true>(space.facts(visit.state), budget)? {
             return Ok(None);
         }
-        let Exploration { graph, supporters, costs, .. } = &self.exploration;
+        let (exploration, graph) = (&self.exploration, self.exploration.graph);
         self.is_supported.fill(0);
         self.operators.drain(..).for_each(|operator| bits::remove(&mut self.is_counted, operator.index()));
         self.plan.clear();
         self.open.extend(&graph.goals);
         let mut sum = 0;
         while let Some(fact) = self.open.pop() {
-            let edge = supporters[fact as usize];
+            let edge = exploration.supporter(fact);
             if edge == NONE || !bits::insert(&mut self.is_supported, fact as usize) {
                 continue;
             }
@@ -119,7 +144,7 @@ impl Heuristic<Forward<'_>> for RelaxedPlan<'_> {
             {
                 self.operators.push(operator);
                 sum += u64::from(graph.edges.items()[edge as usize].weight);
-                if needs.iter().all(|&need| costs[need as usize] == 0)
+                if needs.iter().all(|&need| exploration.cost(need) == 0)
                     && space.is_applicable(visit.state, operator)
                 {
                     advice.preferred.push(operator);

@@ -10,7 +10,7 @@ pub struct Blind(Cost);
 impl Blind {
     /// The heuristic for `task`.
     pub fn new(task: &Task) -> Self {
-        Self(task.costs.iter().copied().min().unwrap_or(0))
+        Self(task.cheapest_cost())
     }
 }
 

@@ -10,6 +10,8 @@ pub enum Weights {
     Unit,
     /// The real cost divided by 2 to this power, rounded down, so that a lower bound stays one.
     Real(u32),
+    /// One more than that, so that no operator is free.
+    Padded(u32),
 }
 
 impl Weights {
@@ -22,12 +24,18 @@ impl Weights {
         Self::Real((Cost::BITS - dearest.leading_zeros()).saturating_sub(Self::BITS))
     }
 
+    /// The same with no free operator.
+    pub fn padded(self) -> Self {
+        if let Self::Real(shift) = self { Self::Padded(shift) } else { self }
+    }
+
     /// The weight of an operator.
     #[inline]
     pub fn of(self, task: &Task, operator: OperatorId) -> u32 {
         match self {
             Self::Unit => 1,
             Self::Real(shift) => (task.costs[operator] >> shift) as u32,
+            Self::Padded(shift) => Self::Real(shift).of(task, operator) + 1,
         }
     }
 
@@ -36,7 +44,7 @@ impl Weights {
     pub fn cost(self, sum: impl Into<Cost>) -> Cost {
         match self {
             Self::Unit => sum.into(),
-            Self::Real(shift) => sum.into().saturating_mul(1 << shift),
+            Self::Real(shift) | Self::Padded(shift) => sum.into().saturating_mul(1 << shift),
         }
     }
 }

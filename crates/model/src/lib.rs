@@ -20,5 +20,5 @@ pub use model::{
     Rule, Type, TypeId, Variable,
 };
 pub use number::Number;
-pub use plan::{GroundAction, Plan, WrittenStep};
+pub use plan::{GroundAction, PartialOrder, Plan, WrittenStep};
 pub use source::{FileId, Source, Span};

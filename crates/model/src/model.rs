@@ -167,6 +167,16 @@ pub enum Metric {
     TotalCost(Number),
 }
 
+impl Metric {
+    /// Its value for the empty plan.
+    pub fn start(&self) -> Number {
+        match self {
+            Self::Length => Number::default(),
+            Self::TotalCost(start) => start.clone(),
+        }
+    }
+}
+
 /// A planning task, lifted and typed.
 #[derive(Clone, Debug, Default)]
 pub struct Model {

@@ -14,6 +14,15 @@ pub struct GroundAction {
 /// Actions in the order of their execution.
 pub type Plan = Vec<GroundAction>;
 
+/// Steps that may run in any order that respects the orderings.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PartialOrder {
+    /// The steps.
+    pub steps: Vec<WrittenStep>,
+    /// The places of an earlier and a later step.
+    pub orderings: Vec<(usize, usize)>,
+}
+
 /// A step as a plan file has it, before its names are looked up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WrittenStep {

@@ -53,7 +53,11 @@ pub fn unclosed(list: Node) -> (Diagnostic, Option<Span>) {
     } else {
         Some(list)
     };
-    (error, damaged.map(Node::span))
+    // Every later use depends on the declarations, so nothing is checked until they are mended.
+    let declares = |section: Node| {
+        matches!(section.head(), Some(":types" | ":constants" | ":predicates" | ":functions" | ":objects"))
+    };
+    (error, damaged.map(|section| if declares(section) { section.tree.everything() } else { section.span() }))
 }
 
 /// The first list that holds something which looks as if it came after the list, and that something.

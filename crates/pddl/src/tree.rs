@@ -75,7 +75,7 @@ impl<'a> Tree<'a> {
         if let Some(refusal) = refusal {
             log.add(refusal);
             tree.entries.truncate(1);
-            tree.damaged.push(tree.span(0, u32::MAX as usize));
+            tree.damaged.push(tree.everything());
         }
         tree.entries[0].next = tree.entries.len() as u32;
         Ok(tree)
@@ -147,6 +147,11 @@ impl<'a> Tree<'a> {
 
     pub fn span(&self, start: usize, end: usize) -> Span {
         Span { file: self.file, start: start as u32, end: end as u32 }
+    }
+
+    /// A span that covers any other in the file.
+    pub fn everything(&self) -> Span {
+        self.span(0, u32::MAX as usize)
     }
 
     /// The words and lists at the top of the file.

@@ -4,7 +4,7 @@ mod command;
 
 use clap::Parser;
 
-use command::{Command, compare, inspect, solve};
+use command::{Command, compare, export, inspect, solve};
 
 fn main() -> std::process::ExitCode {
     match Command::parse() {
@@ -12,6 +12,9 @@ fn main() -> std::process::ExitCode {
         Command::Validate(arguments) => inspect::validate(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
+        Command::Deorder(arguments) => export::deorder(&arguments),
+        Command::Draw(arguments) => export::draw(&arguments),
+        Command::Dimacs(arguments) => export::dimacs(&arguments),
     }
     .into()
 }

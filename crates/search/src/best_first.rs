@@ -35,6 +35,8 @@ pub struct Statistics {
     pub generated: u64,
     /// The first heuristic's value for the initial state.
     pub initial_h: Option<Cost>,
+    /// For a method that plans in parallel steps, how many its plan has.
+    pub parallel_steps: Option<usize>,
 }
 
 impl std::ops::AddAssign for Statistics {
@@ -43,6 +45,7 @@ impl std::ops::AddAssign for Statistics {
         self.evaluated += other.evaluated;
         self.generated += other.generated;
         self.initial_h = self.initial_h.or(other.initial_h);
+        self.parallel_steps = self.parallel_steps.or(other.parallel_steps);
     }
 }
 
@@ -117,6 +120,35 @@ impl<'a, S: Space> BestFirst<'a, S> {
         &mut self.space
     }
 
+    /// The states so far.
+    pub fn states(&self) -> &StateStore {
+        &self.states
+    }
+
+    /// A state's parent with the steps from it, the cost of its path, and whether it has been expanded.
+    pub fn node(&self, id: StateId) -> ((Option<StateId>, &[Step]), Cost, bool) {
+        let is_expanded =
+            if self.settings.evaluation == Evaluation::Lazy { Mark::Open } else { Mark::Closed };
+        (self.tree.arrival(id), self.tree.cost(id), self.marks[id] == is_expanded)
+    }
+
+    /// Goes on with other heuristics, ranking the open states anew. Only for an eager search.
+    pub fn replace_heuristics(
+        &mut self,
+        heuristics: Vec<Box<dyn Heuristic<S> + 'a>>,
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
+        self.heuristics = heuristics;
+        self.open = self.settings.queues.iter().cloned().map(OpenList::new).collect();
+        for id in StateId::all(self.states.len()) {
+            budget.tick(1)?;
+            if self.marks[id] == Mark::Open {
+                self.rank(id, false, budget)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The work so far.
     pub fn statistics(&self) -> Statistics {
         self.statistics
@@ -177,6 +209,9 @@ impl<'a, S: Space> BestFirst<'a, S> {
         self.highest_rank = self.highest_rank.max(rank);
         if self.settings.late_goal_test && self.space.is_goal(self.states.get(id), budget)? {
             return Ok(Some(id));
+        }
+        if self.space.is_dominated(self.states.get(id), self.tree.cost(id), budget)? {
+            return Ok(None);
         }
         self.statistics.expanded += 1;
         let mut preferred = Vec::new();
@@ -280,21 +315,25 @@ impl<'a, S: Space> BestFirst<'a, S> {
             self.marks[id] = Mark::Closed;
             return Ok(Some(id));
         }
+        self.rank(id, preferred, budget).map(|()| None)
+    }
+
+    /// Evaluates a state and, unless it is hopeless, queues it.
+    #[inline]
+    fn rank(&mut self, id: StateId, preferred: bool, budget: &mut Budget) -> Result<(), Stop> {
         self.statistics.evaluated += 1;
         let alive = self.evaluate(id, budget)?;
         self.marks[id] = if alive { Mark::Open } else { Mark::DeadEnd };
-        if parent.is_none() {
+        if id == StateId(0) {
             self.statistics.initial_h = self.values.first().copied();
         }
-        if alive
-            && !self
-                .settings
-                .admissible
-                .is_some_and(|index| self.is_over_bound(cost.saturating_add(self.values[index])))
-        {
-            self.enqueue(id, preferred, budget)?;
+        let is_too_dear =
+            |index: usize| self.is_over_bound(self.tree.cost(id).saturating_add(self.values[index]));
+        if alive && !self.settings.admissible.is_some_and(is_too_dear) {
+            self.enqueue(id, preferred, budget)
+        } else {
+            Ok(())
         }
-        Ok(None)
     }
 
     /// Fills `values` and `advice`, and says whether a goal may be reachable.

@@ -45,3 +45,16 @@ pub trait Heuristic<S>: Send {
         budget: &mut Budget,
     ) -> Result<Option<Cost>, Stop>;
 }
+
+impl<S, H: Heuristic<S> + ?Sized> Heuristic<S> for Box<H> {
+    #[inline]
+    fn evaluate(
+        &mut self,
+        space: &mut S,
+        visit: &Visit,
+        advice: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
+        H::evaluate(self, space, visit, advice, budget)
+    }
+}

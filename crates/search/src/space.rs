@@ -33,6 +33,12 @@ pub trait Space {
     /// Takes `step`, which must be possible in `state`.
     fn apply(&mut self, state: &mut [Word], step: Step, budget: &mut Budget) -> Result<(), Stop>;
 
+    /// Whether a state that is about to be expanded at `cost` can do no better than one that was. Only an eager
+    /// search asks.
+    fn is_dominated(&mut self, _state: &[Word], _cost: Cost, _budget: &mut Budget) -> Result<bool, Stop> {
+        Ok(false)
+    }
+
     /// The cost of `step`.
     fn cost(&self, step: Step) -> Cost;
 }

@@ -42,6 +42,7 @@ pub struct Evaluation<'a, 'b> {
     reader: Option<(GroundAtom, u32)>,
     /// Those rules read an atom of a lower stratum that is not settled, so their verdict does not count.
     premature: bool,
+    pub reads: Vec<(GroundAtom, bool)>,
 }
 
 type Test<'a, 'b, 'c> = dyn FnMut(&mut Evaluation<'a, 'b>, &mut Frame) -> Result<bool, Stop> + 'c;
@@ -56,6 +57,7 @@ impl<'a, 'b> Evaluation<'a, 'b> {
             agenda: BTreeMap::new(),
             reader: None,
             premature: false,
+            reads: Vec::new(),
         }
     }
 
@@ -124,11 +126,13 @@ impl<'a, 'b> Evaluation<'a, 'b> {
     fn is_true(&mut self, atom: GroundAtom) -> Result<bool, Stop> {
         let predicate = &self.interpreter.model.predicates[atom.predicate];
         let Some(stratum) = predicate.stratum else {
-            return Ok(if predicate.changes {
+            let is_true = if predicate.changes {
                 self.state.contains(&atom)
             } else {
                 self.interpreter.constant.contains(&atom)
-            });
+            };
+            self.reads.extend((predicate.changes && self.interpreter.notes_reads).then_some((atom, is_true)));
+            return Ok(is_true);
         };
         let entry = self.derived.entry(atom.clone()).or_insert_with(|| {
             self.agenda.entry(stratum).or_default().push(atom.clone());

@@ -12,12 +12,13 @@ use crate::{Change, Interpreter, State};
 /// For each atom, the last step that changed it.
 pub struct History<'a> {
     plan: &'a [WrittenStep],
+    number: &'a dyn Fn(usize) -> usize,
     changed_by: FxHashMap<GroundAtom, usize>,
 }
 
 impl<'a> History<'a> {
-    pub fn new(plan: &'a [WrittenStep]) -> Self {
-        Self { plan, changed_by: FxHashMap::default() }
+    pub fn new(plan: &'a [WrittenStep], number: &'a dyn Fn(usize) -> usize) -> Self {
+        Self { plan, number, changed_by: FxHashMap::default() }
     }
 
     pub fn record(&mut self, step: usize, before: &State, change: &Change) {
@@ -125,7 +126,7 @@ fn describe(
         Some(match history.changed_by.get(&atom.resolve(&frame.binding)) {
             Some(&step) => {
                 related.extend(history.plan[step].span.map(|span| (span, format!("made {is} here"))));
-                format!("step {}, {}, made it {is}", step + 1, history.plan[step])
+                format!("step {}, {}, made it {is}", (history.number)(step), history.plan[step])
             }
             None if predicate.stratum.is_some() => {
                 format!("`{}` is derived, and its rules make it {is} here", predicate.name)

@@ -21,6 +21,7 @@ pub struct Change {
     pub deletes: Vec<GroundAtom>,
     /// What the step adds to the metric.
     pub cost: Number,
+    pub(crate) reads: Vec<(GroundAtom, bool)>,
 }
 
 impl Change {
@@ -41,6 +42,8 @@ pub struct Interpreter<'a> {
     /// The rules of each predicate.
     pub(crate) rules: Vec<Vec<&'a Rule>>,
     pub(crate) ranges: Ranges<'a>,
+    /// Whether evaluations list the changing atoms that they look at.
+    pub(crate) notes_reads: bool,
 }
 
 impl<'a> Interpreter<'a> {
@@ -50,7 +53,7 @@ impl<'a> Interpreter<'a> {
         constant.extend(model.init.iter().filter(|atom| !model.predicates[atom.predicate].changes));
         let mut rules = vec![Vec::new(); model.predicates.len()];
         model.rules.iter().for_each(|rule| rules[rule.predicate].push(rule));
-        Self { model, constant, rules, ranges: Ranges::new(model) }
+        Self { model, constant, rules, ranges: Ranges::new(model), notes_reads: false }
     }
 
     /// The state at the start.
@@ -60,8 +63,14 @@ impl<'a> Interpreter<'a> {
 
     /// Whether the goal holds in `state`.
     pub fn is_goal(&self, state: &State, budget: &mut Budget) -> Result<bool, Stop> {
-        let goal = &self.model.goal;
-        Evaluation::new(self, state, budget).holds(&goal.condition, &mut Frame::new(&goal.variables, &[]))
+        Ok(self.finish(state, budget)?.is_some())
+    }
+
+    /// The goal as a step that changes nothing, if it holds.
+    pub(crate) fn finish(&self, state: &State, budget: &mut Budget) -> Result<Option<Change>, Stop> {
+        let (goal, mut evaluation) = (&self.model.goal, Evaluation::new(self, state, budget));
+        let holds = evaluation.holds(&goal.condition, &mut Frame::new(&goal.variables, &[]))?;
+        Ok(holds.then(|| Change { reads: evaluation.reads, ..Change::default() }))
     }
 
     /// What `step` does in `state`, if its precondition holds and its cost is defined.
@@ -80,7 +89,7 @@ impl<'a> Interpreter<'a> {
         if self.model.metric == Metric::Length {
             change.cost = number::from_integer(1);
         }
-        Ok(applies.then_some(change))
+        Ok(applies.then_some(Change { reads: evaluation.reads, ..change }))
     }
 
     /// Adds what `effect` does to `change`, and says whether all of it is defined.

@@ -5,15 +5,17 @@
 mod evaluate;
 mod explain;
 mod interpreter;
+mod partial_order;
 mod range;
 
 use planward_base::{Budget, Stop};
 use planward_model::{
-    ActionId, Diagnostic, GroundAction, Metric, Model, Number, ObjectId, WrittenStep, suggest,
+    ActionId, Diagnostic, GroundAction, GroundAtom, Model, Number, ObjectId, WrittenStep, suggest,
 };
 use rustc_hash::FxHashMap;
 
 pub use interpreter::{Change, Interpreter, State};
+pub use partial_order::validate_partial_order;
 
 /// Why a plan is invalid.
 #[derive(Clone, Debug)]
@@ -24,23 +26,69 @@ pub struct Flaw {
     pub diagnostic: Diagnostic,
 }
 
+/// The atoms, each with a value, that a step's conditions read and that it writes. Derived and unchanging atoms are
+/// left out; the atoms behind a derived one are in.
+#[derive(Debug, Default)]
+pub struct Footprint {
+    /// Sorted. With these values the step does the same in any state.
+    pub reads: Vec<(GroundAtom, bool)>,
+    /// Sorted, each atom once.
+    pub writes: Vec<(GroundAtom, bool)>,
+}
+
+impl Footprint {
+    fn new(change: Change) -> Self {
+        let Change { mut reads, adds, deletes, .. } = change;
+        let mut writes: Vec<_> = adds
+            .into_iter()
+            .map(|atom| (atom, true))
+            .chain(deletes.into_iter().map(|atom| (atom, false)))
+            .collect();
+        writes.sort_by(|left, right| left.0.cmp(&right.0));
+        writes.dedup_by(|later, earlier| later.0 == earlier.0);
+        reads.sort_unstable();
+        reads.dedup();
+        Self { reads, writes }
+    }
+}
+
 /// The value of the plan's metric, or its first flaw.
 pub fn validate(
     model: &Model,
     plan: &[WrittenStep],
     budget: &mut Budget,
 ) -> Result<Result<Number, Flaw>, Stop> {
-    let interpreter = Interpreter::new(model);
-    let names = Names::new(model);
+    run(&Interpreter::new(model), plan, &|place| place + 1, &mut drop, budget)
+}
+
+/// Like [`validate`], with the footprint of each step and then of the goal. Messages give each place its `number`.
+pub fn trace(
+    model: &Model,
+    plan: &[WrittenStep],
+    number: &dyn Fn(usize) -> usize,
+    budget: &mut Budget,
+) -> Result<Result<(Number, Vec<Footprint>), Flaw>, Stop> {
+    let (interpreter, mut footprints) =
+        (Interpreter { notes_reads: true, ..Interpreter::new(model) }, Vec::new());
+    let verdict =
+        run(&interpreter, plan, number, &mut |change| footprints.push(Footprint::new(change)), budget)?;
+    Ok(verdict.map(|cost| (cost, footprints)))
+}
+
+fn run(
+    interpreter: &Interpreter,
+    plan: &[WrittenStep],
+    number: &dyn Fn(usize) -> usize,
+    visit: &mut dyn FnMut(Change),
+    budget: &mut Budget,
+) -> Result<Result<Number, Flaw>, Stop> {
+    let names = Names::new(interpreter.model);
     let mut state = interpreter.initial_state();
-    let mut history = explain::History::new(plan);
-    let mut cost = match &model.metric {
-        Metric::Length => Number::default(),
-        Metric::TotalCost(start) => start.clone(),
-    };
-    for (index, written) in plan.iter().enumerate() {
-        let flaw = |diagnostic| Ok(Err(Flaw { step: Some(index + 1), diagnostic }));
-        let about = |problem: &str| format!("step {}, {written}, {problem}", index + 1);
+    let mut history = explain::History::new(plan, number);
+    let mut cost = interpreter.model.metric.start();
+    for (place, written) in plan.iter().enumerate() {
+        let flaw = |diagnostic| Ok(Err(Flaw { step: Some(number(place)), diagnostic }));
+        let about = |problem: &str| format!("step {}, {written}, {problem}", number(place));
         let step = match names.look_up(written) {
             Ok(step) => step,
             Err((problem, help)) => {
@@ -48,17 +96,19 @@ pub fn validate(
             }
         };
         let Some(change) = interpreter.change(&state, &step, budget)? else {
-            let reason = explain::inapplicable(&interpreter, &state, &step, &history, budget)?;
+            let reason = explain::inapplicable(interpreter, &state, &step, &history, budget)?;
             return flaw(reason.into_diagnostic("precondition", written.span, &about("cannot be applied")));
         };
         cost += &change.cost;
-        history.record(index, &state, &change);
+        history.record(place, &state, &change);
         change.apply(&mut state);
+        visit(change);
     }
-    if interpreter.is_goal(&state, budget)? {
+    if let Some(change) = interpreter.finish(&state, budget)? {
+        visit(change);
         return Ok(Ok(cost));
     }
-    let reason = explain::goal(&interpreter, &state, &history, budget)?;
+    let reason = explain::goal(interpreter, &state, &history, budget)?;
     Ok(Err(Flaw {
         step: None,
         diagnostic: reason.into_diagnostic("goal", None, "the plan does not reach the goal"),

@@ -43,10 +43,13 @@ impl<'a> RelaxedPlan<'a> {
             .chain([&normal.goal])
             .flat_map(|schema| &schema.condition.atoms)
             .flat_map(|atom| &atom.terms);
-        focus
-            .extend(named.filter_map(|term| {
-                if let Term::Object(object) = term { Some(object.index()) } else { None }
-            }));
+        focus.extend(
+            named.filter_map(
+                |term| {
+                    if let Term::Object(object) = term { Some(object.index()) } else { None }
+                },
+            ),
+        );
         let (relaxation, predicates) = (Relaxation::new(normal, budget)?, normal.model.predicates.len());
         Ok(Self {
             relaxation,

@@ -10,7 +10,7 @@ use planward_base::Interner;
 use planward_model::{Arguments, ObjectId};
 
 /// Untouched pages of the array cost nothing, but scattered tuples touch many.
-const MAX_CELLS: usize = 1 << 20;
+const MAX_CELLS: usize = 1 << 22;
 
 #[derive(Clone, Default)]
 pub struct TupleMap {

@@ -71,7 +71,9 @@ pub fn read<'a>(
         variables: Vec::new(),
         scope: Vec::new(),
     };
-    if let Some(layout) = reader.layout(trees, need) {
+    if let Some(layout) = reader.layout(trees, need)
+        && !trees[0].damaged.contains(&trees[0].everything())
+    {
         reader.sections(&layout, budget)?;
     }
     Ok(reader.model)

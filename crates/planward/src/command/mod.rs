@@ -1,6 +1,7 @@
 //! The subcommands, and the arguments that they share.
 
 pub mod compare;
+pub mod export;
 pub mod inspect;
 mod output;
 pub mod solve;
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
-use planward::{Error, Heuristic, Limits, Method, Source, read_file};
+use planward::{Encoding, Error, Heuristic, Limits, Method, Source, read_file};
 
 /// A fast automated planner whose every answer is checked.
 #[derive(Parser)]
@@ -25,6 +26,12 @@ pub enum Command {
     Check(inspect::CheckArguments),
     /// Run several methods on some problems and print a table
     Compare(compare::Arguments),
+    /// Turn a plan into a partial order, or into one script for each agent
+    Deorder(export::DeorderArguments),
+    /// Draw the planning graph, a partial order or a search tree
+    Draw(export::DrawArguments),
+    /// Write the SAT formula for one horizon
+    Dimacs(export::DimacsArguments),
 }
 
 #[derive(Args)]
@@ -86,6 +93,19 @@ fn methods() -> impl TypedValueParser<Value = Method> {
 }
 
 fn heuristics() -> impl TypedValueParser<Value = Heuristic> {
-    let names = Heuristic::ALL.iter().map(|heuristic| heuristic.name());
+    let names =
+        Heuristic::ALL.iter().map(|heuristic| PossibleValue::new(heuristic.name()).help(heuristic.summary()));
     PossibleValuesParser::new(names).try_map(|name| heuristic_named(&name).ok_or("unknown heuristic"))
+}
+
+fn encodings() -> impl TypedValueParser<Value = Encoding> {
+    const ALL: [(&str, Encoding); 3] =
+        [("sequential", Encoding::Sequential), ("forall", Encoding::Forall), ("exists", Encoding::Exists)];
+    let named = |text: String| {
+        ALL.iter()
+            .find(|pair| pair.0.eq_ignore_ascii_case(&text))
+            .map(|pair| pair.1)
+            .ok_or("unknown encoding")
+    };
+    PossibleValuesParser::new(ALL.map(|pair| pair.0)).try_map(named)
 }

@@ -81,7 +81,12 @@ pub fn outcome(outcome: &Outcome, json: bool) -> u8 {
         return answer(&format!("{}\n", outcome.to_json()), code);
     }
     diagnostics(&outcome.diagnostics);
-    let code = outcome.solution.as_ref().map_or(code, |solution| answer(&solution.to_string(), code));
+    let plan = outcome
+        .partial_order
+        .as_ref()
+        .map(ToString::to_string)
+        .or_else(|| outcome.solution.as_ref().map(ToString::to_string));
+    let code = plan.map_or(code, |plan| answer(&plan, code));
     summary(outcome).inspect(|line| remark(line));
     code
 }
@@ -108,6 +113,9 @@ fn summary(outcome: &Outcome) -> Option<String> {
             count(solution.steps.len(), "step"),
             number::format(&solution.cost)
         );
+    }
+    if let Some(steps) = outcome.statistics.parallel_steps {
+        line += &format!(", in {}", count(steps, "parallel step"));
     }
     if let Some(bound) = outcome
         .lower_bound

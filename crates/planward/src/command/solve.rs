@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clap::Args;
 use planward::{
-    Budget, Error, Heuristic, Limits, Method, Mode, Options, Outcome, Problem, Reason, Solution, Status,
-    number,
+    Budget, Encoding, Error, Heuristic, Limits, Method, Mode, Options, Outcome, Problem, Reason, Solution,
+    Status, number,
 };
 
-use super::{Files, LimitArguments, heuristics, methods, output, watchdog};
+use super::{Files, LimitArguments, encodings, heuristics, methods, output, watchdog};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -38,6 +38,18 @@ pub struct Arguments {
     /// Give the heuristic's preferred operators queues of their own
     #[arg(long)]
     preferred: bool,
+    /// For `sat`: which actions may share a step [default: exists]
+    #[arg(long, value_name = "NAME", value_parser = encodings(), ignore_case = true)]
+    encoding: Option<Encoding>,
+    /// For `sat`: try the horizons in order, for the fewest steps of the encoding
+    #[arg(long)]
+    fewest_steps: bool,
+    /// Print the plan as a partial order
+    #[arg(long)]
+    partial_order: bool,
+    /// Print the plan as one script for each object of this type
+    #[arg(long, value_name = "TYPE")]
+    agents: Option<String>,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -95,7 +107,7 @@ pub fn run(arguments: Arguments) -> u8 {
         .check()
         .and_then(|()| arguments.check_plan_file())
         .map_err(|message| Error::new(Status::UsageError, "usage", message));
-    let problem = match checked.and_then(|()| Problem::read(arguments.files.read()?, &mut budget)) {
+    let problem = match checked.and_then(|()| arguments.load(&mut budget)) {
         Ok(problem) => problem,
         Err(error) => {
             let _interim = lock(&interim);
@@ -110,7 +122,19 @@ pub fn run(arguments: Arguments) -> u8 {
     if !json {
         outcome.diagnostics.drain(..problem.warnings().len());
     }
+    // The lock keeps the watchdog out: a plan found at the limit still gets its order.
     let mut interim = lock(&interim);
+    if let Some(solution) =
+        outcome.solution.as_ref().filter(|_| arguments.partial_order || arguments.agents.is_some())
+    {
+        match problem.deorder(&solution.steps, arguments.agents.as_deref(), &mut Budget::default()) {
+            Ok(order) => outcome.partial_order = Some(order),
+            Err(error) => {
+                (outcome.status, outcome.diagnostics) =
+                    (error.status, [outcome.diagnostics, error.diagnostics].concat())
+            }
+        }
+    }
     interim.outcome = outcome;
     interim.finish(json)
 }
@@ -124,8 +148,25 @@ impl Arguments {
         } else {
             Mode::First
         };
-        let Self { method, weight, lazy, preferred, threads, seed, .. } = *self;
-        Options { mode, method, heuristics: self.heuristic.clone(), weight, lazy, preferred, threads, seed }
+        let Self { method, weight, lazy, preferred, encoding, fewest_steps, threads, seed, .. } = *self;
+        Options {
+            mode,
+            method,
+            heuristics: self.heuristic.clone(),
+            weight,
+            lazy,
+            preferred,
+            encoding,
+            fewest_steps,
+            threads,
+            seed,
+        }
+    }
+
+    fn load(&self, budget: &mut Budget) -> Result<Problem, Error> {
+        let problem = Problem::read(self.files.read()?, budget)?;
+        self.agents.iter().try_for_each(|kind| problem.agents(kind).map(drop))?;
+        Ok(problem)
     }
 
     /// Finds out before a long search that its result could not be saved, or would replace an input.

@@ -14,6 +14,46 @@ fn sizes_and_the_optimum() {
 }
 
 #[test]
+fn levels_of_the_planning_graph() {
+    let initial_h = |heuristic| {
+        delivery()
+            .solve(&options(Mode::First, None, &[heuristic]))
+            .statistics
+            .initial_h
+            .unwrap()
+            .as_u64()
+            .unwrap()
+    };
+    assert_eq!([Heuristic::MaxLevel, Heuristic::LevelSum].map(initial_h), [4, 11]);
+    let parallel_steps = delivery()
+        .solve(&options(Mode::First, Some(Method::GraphPlan), &[]))
+        .statistics
+        .parallel_steps
+        .unwrap();
+    assert!((5..=parallel_steps as u64).contains(&initial_h(Heuristic::SetLevel)));
+}
+
+#[test]
+fn one_thread_with_one_seed_repeats_exactly() {
+    let [domain, problem] = crate::support::endless_puzzle();
+    let problem = planward::Problem::from_text(&domain, &problem).unwrap();
+    let run = |seed| {
+        let mut budget =
+            planward::Budget::new(planward::Limits { ticks: Some(30_000_000), ..Default::default() });
+        let statistics = problem
+            .solve_within(
+                &planward::Options { seed: Some(seed), ..options(Mode::First, None, &[]) },
+                &mut budget,
+                &mut |_| {},
+            )
+            .statistics;
+        (statistics.expanded, statistics.generated)
+    };
+    assert_eq!(run(1), run(1));
+    assert_ne!(run(1), run(2));
+}
+
+#[test]
 fn better_informed_searches_expand_less() {
     let problem = delivery();
     let guided = [Heuristic::GoalCount, Heuristic::Max, Heuristic::Additive]

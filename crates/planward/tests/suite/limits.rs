@@ -53,7 +53,8 @@ fn ctrl_c_leaves_the_best_plan() {
     let [domain, problem] = endless_puzzle();
     let domain = domain.replace("(:action", "(:action pay :effect (and (increase (total-cost) 1) (forall (?t - tile ?c - cell) (on ?t ?c)))) (:action");
     let folder = folder_with(&[domain, problem.replace("(:goal", "(:metric minimize (total-cost)) (:goal")]);
-    let arguments = ["solve", "domain.pddl", "problem.pddl", "--anytime", "--plan-file", "plan", "--time-limit", "30"];
+    let arguments =
+        ["solve", "domain.pddl", "problem.pddl", "--anytime", "--plan-file", "plan", "--time-limit", "30"];
     let mut child =
         command(folder.path(), &arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();

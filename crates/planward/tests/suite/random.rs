@@ -1,6 +1,6 @@
 //! Every way to solve agrees with brute force on seeded random tasks.
 
-use planward::{Heuristic, Method, Mode, Options, Problem, Status, number};
+use planward::{Budget, Encoding, Heuristic, Limits, Method, Mode, Options, Problem, Reason, Status, number};
 
 use crate::oracle::cases;
 use crate::support::options;
@@ -11,15 +11,23 @@ pub fn agree(seeds: u64, all: &[Options]) {
     for case in cases(seeds) {
         let problem = Problem::from_text(&case.texts[0], &case.texts[1]).unwrap();
         for options in all {
-            let outcome = problem.solve(options);
+            // These two can rarely prove that there is no plan. The limit also keeps a fault from hanging the tests.
+            let may_not_end =
+                case.cost.is_none() && matches!(options.method, Some(Method::Sat | Method::Pocl));
+            let limits = Limits {
+                ticks: Some(if may_not_end { 2_000_000 } else { 2_000_000_000 }),
+                ..Limits::default()
+            };
+            let outcome = problem.solve_within(options, &mut Budget::new(limits), &mut |_| {});
             let context = || format!("{options:?}\n{outcome:?}\n{case}");
             if outcome.status == Status::Unsupported && options.method.is_some() {
                 refused += 1;
                 continue;
             }
             let Some(cheapest) = &case.cost else {
-                assert_eq!(outcome.status, Status::Unsolvable, "{}", context());
-                unsolvable += 1;
+                let is_open = may_not_end && outcome.status == Status::Unknown(Reason::TimeLimit);
+                assert!(outcome.status == Status::Unsolvable || is_open, "{}", context());
+                unsolvable += usize::from(!is_open);
                 continue;
             };
             solvable += 1;
@@ -68,6 +76,7 @@ fn optimal_forward_search() {
     let mut all: Vec<_> =
         admissible.map(|&heuristic| options(Mode::Optimal, Some(Method::AStar), &[heuristic])).collect();
     all.extend([Mode::First, Mode::Optimal].map(|mode| options(mode, Some(Method::BreadthFirst), &[])));
+    all.push(options(Mode::Optimal, None, &[Heuristic::LandmarkCut]));
     all.push(Options { weight: Some(2.5), ..options(Mode::Optimal, Some(Method::AStar), &[]) });
     agree(4000, &all);
 }
@@ -98,4 +107,28 @@ fn every_heuristic_in_every_loop() {
 #[test]
 fn lifted_search() {
     agree(4000, &[options(Mode::First, Some(Method::Lifted), &[])]);
+}
+
+#[test]
+fn symbolic_search() {
+    agree(3000, &[options(Mode::Optimal, Some(Method::Symbolic), &[])]);
+}
+
+#[test]
+fn regression_and_graphplan() {
+    let regression = [Mode::First, Mode::Optimal].map(|mode| options(mode, Some(Method::Regression), &[]));
+    agree(4000, &[&regression[..], &[options(Mode::First, Some(Method::GraphPlan), &[])]].concat());
+}
+
+#[test]
+fn satisfiability_and_plan_space() {
+    let encodings = [Encoding::Sequential, Encoding::Forall, Encoding::Exists];
+    let mut all = encodings
+        .map(|encoding| Options { encoding: Some(encoding), ..options(Mode::First, Some(Method::Sat), &[]) })
+        .to_vec();
+    all.extend([
+        options(Mode::Optimal, Some(Method::Sat), &[]),
+        options(Mode::First, Some(Method::Pocl), &[]),
+    ]);
+    agree(3000, &all);
 }

@@ -1,17 +1,14 @@
 //! Solves a classical problem: grounds it, picks the members of a portfolio, and validates what they find.
 
 use planward_base::Stop;
-use planward_classical::{
-    Aim, Algorithm, Analysis, Conclusion, ForwardOptions, Lifted, Member, Portfolio, Verdict,
-    default_members, forward_search,
-};
+use planward_classical::{Aim, Analysis, Conclusion, Lifted, Portfolio, Verdict};
 use planward_ground::normal::Normal;
 use planward_ground::{CostScale, Grounding, MAX_GROUND_SIZE, ground};
-use planward_model::{Diagnostic, Feature, GroundAction, Metric, number};
+use planward_model::{Diagnostic, GroundAction, Metric, number};
 use planward_search::{Cost, Step};
 
 use crate::outcome::json_number;
-use crate::{Budget, Heuristic, Method, Mode, Options, Outcome, Problem, Reason, Solution, Status};
+use crate::{Budget, Error, Method, Mode, Options, Outcome, Problem, Reason, Solution, Status, members};
 
 /// The limits of one try at grounding. After a failed one, lifted search gets half as many ticks.
 struct Attempt {
@@ -130,40 +127,30 @@ impl Run<'_> {
     }
 
     fn search(&mut self, analysis: Analysis, budget: &mut Budget) -> Result<Status, Stop> {
-        let (task, options) = (&analysis.task, self.options);
+        let (task, options, threads) = (&analysis.task, self.options, members::threads(self.options));
         self.outcome.statistics.ground_actions = Some(task.operator_count());
         self.outcome.statistics.preparation_seconds = budget.elapsed().as_secs_f64();
-        if options.mode == Mode::Optimal && !task.scale.exact {
-            let message =
-                "an optimal search cannot handle action costs that need more than 17 digits between them";
-            let span = self.problem.model.features.first_use(Feature::ActionCosts);
-            return Ok(self.refuse(
-                &Diagnostic::error(Diagnostic::UNSUPPORTED, span, message).help("round the costs".to_owned()),
-            ));
-        }
-        let forward = forward_options(options);
-        let members = match forward.clone() {
-            Some(forward) => {
-                let analysis = &analysis;
-                vec![Member::new(
-                    options.implied_method().unwrap_or(Method::AStar).name(),
-                    move |_, budget| forward_search(analysis, &forward, budget),
-                )]
-            }
-            None => default_members(&analysis, options.seed.unwrap_or(0)),
+        let members = match members::members(&self.problem.model, &analysis, options, threads, budget)? {
+            Ok(members) => members,
+            Err(refusal) => return Ok(self.refuse(&refusal)),
         };
         let mut publish = |plan: &[Step], budget: &mut Budget| {
             self.publish(plan.iter().map(|&operator| task.action(operator)), budget)
         };
         let portfolio = Portfolio {
             aim: aim(options),
-            threads: threads(options, members.len()),
+            threads,
             cost_of: &|plan| task.cost_of(plan),
             publish: &mut publish,
         };
         let conclusion = portfolio.run(members, budget);
-        let is_cost = forward
-            .is_some_and(|forward| forward.heuristics.first().is_some_and(|first| first.measures_cost()));
+        // The default's first heuristic counts steps, whatever they cost.
+        let is_cost = options
+            .heuristics
+            .first()
+            .map_or(options.implied_method().is_some() || options.mode == Mode::Optimal, |first| {
+                first.measures_cost()
+            });
         let unit = if is_cost { task.scale.unit.clone() } else { number::from_integer(1) };
         self.outcome.statistics.initial_h = conclusion
             .statistics
@@ -196,15 +183,7 @@ impl Run<'_> {
                 optimal: false,
             })),
             Err(flaw) => {
-                let message = format!(
-                    "planward found a plan that its validator rejects; please report this. {}",
-                    flaw.diagnostic.message
-                );
-                self.outcome.diagnostics.push(self.problem.locate(&Diagnostic {
-                    message,
-                    code: "internal",
-                    ..flaw.diagnostic
-                }));
+                self.outcome.diagnostics.extend(Error::internal(&flaw.diagnostic.message).diagnostics);
                 self.outcome.status = Status::Unknown(Reason::InternalError);
                 return Ok(false);
             }
@@ -216,11 +195,9 @@ impl Run<'_> {
         self.count(conclusion.statistics);
         let Outcome { statistics, solution, lower_bound, status, .. } = &mut self.outcome;
         statistics.found_by = conclusion.finder;
-        let start = if let Metric::TotalCost(start) = &self.problem.model.metric {
-            start.clone()
-        } else {
-            Default::default()
-        };
+        statistics.parallel_steps =
+            conclusion.statistics.parallel_steps.filter(|_| self.options.implied_method().is_some());
+        let start = self.problem.model.metric.start();
         let proved = conclusion.lower_bound.min(conclusion.upper_bound.unwrap_or(Cost::MAX));
         let proved = start + &scale.unit * number::from_integer(proved);
         if let Some(solution) = solution {
@@ -254,40 +231,4 @@ fn aim(options: &Options) -> Aim {
         Mode::Anytime => Aim::Within(1, 1),
         Mode::Optimal => Aim::Within(numerator, denominator),
     }
-}
-
-fn threads(options: &Options, members: usize) -> usize {
-    options
-        .threads
-        .or_else(|| (members > 1).then(|| std::thread::available_parallelism().ok())?)
-        .map_or(1, usize::from)
-}
-
-/// The one forward search that the options ask for, if they ask for one.
-fn forward_options(options: &Options) -> Option<ForwardOptions> {
-    let method = options.implied_method().or((options.mode != Mode::First).then_some(Method::AStar))?;
-    let (numerator, denominator) = options.fraction();
-    let is_exact = options.mode == Mode::Optimal || options.weight.is_none() && !options.preferred;
-    let (algorithm, default) = match method {
-        Method::BreadthFirst => (Algorithm::BreadthFirst, None),
-        Method::AStar => (
-            Algorithm::AStar(numerator, denominator),
-            Some(if is_exact { Heuristic::Max } else { Heuristic::RelaxedPlan }),
-        ),
-        Method::Lifted => return None,
-        Method::Greedy => (Algorithm::Greedy, Some(Heuristic::RelaxedPlan)),
-    };
-    let heuristics = if options.heuristics.is_empty() {
-        default.into_iter().collect()
-    } else {
-        options.heuristics.clone()
-    };
-    Some(ForwardOptions {
-        algorithm,
-        heuristics,
-        lazy: options.lazy,
-        preferred: options.preferred,
-        exhaustive: options.mode != Mode::First,
-        seed: options.seed,
-    })
 }

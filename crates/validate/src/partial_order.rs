@@ -1,0 +1,108 @@
+//! Checks every linearisation of a partial order without listing them.
+//!
+//! One linearisation is run, noting the atoms that each step reads. If each of those has the same value before the
+//! step in all linearisations, then all run alike. That is decided by the modal truth criterion (Chapman, 1987): each
+//! step that may undo the value in time is followed by one that surely restores it. The test is exact for
+//! conjunctive conditions and plain effects; otherwise it may reject an order that works in some other way.
+
+use fixedbitset::FixedBitSet;
+use planward_base::{Budget, Stop};
+use planward_model::{Diagnostic, GroundAtom, Model, Number, PartialOrder};
+use rustc_hash::FxHashMap;
+
+use crate::{Flaw, trace};
+
+/// The value of the plan's metric, or a flaw of some linearisation. The orderings must name existing steps.
+pub fn validate_partial_order(
+    model: &Model,
+    plan: &PartialOrder,
+    budget: &mut Budget,
+) -> Result<Result<Number, Flaw>, Stop> {
+    let flaw = |step, message: String| {
+        Ok(Err(Flaw { step, diagnostic: Diagnostic::error("ordering", None, message) }))
+    };
+    let count = plan.steps.len();
+    let Some((order, ancestors)) = linearise(plan, budget)? else {
+        return flaw(None, "the orderings form a cycle".to_owned());
+    };
+    let steps: Vec<_> = order.iter().map(|&step| plan.steps[step].clone()).collect();
+    let (cost, footprints) = match trace(model, &steps, &|place| order[place] + 1, budget)? {
+        Ok(run) => run,
+        Err(flaw) => return Ok(Err(flaw)),
+    };
+    // For each atom, the places of the steps that make it false and true.
+    let mut writers: FxHashMap<&GroundAtom, [Vec<usize>; 2]> = FxHashMap::default();
+    for (place, footprint) in footprints.iter().enumerate() {
+        footprint
+            .writes
+            .iter()
+            .for_each(|(atom, value)| writers.entry(atom).or_default()[usize::from(*value)].push(place));
+    }
+    let initial = crate::Interpreter::new(model).initial_state();
+    let describe = |place: usize| {
+        order
+            .get(place)
+            .map_or("the goal".to_owned(), |&step| format!("step {}, {},", step + 1, plan.steps[step]))
+    };
+    for (place, footprint) in footprints.iter().enumerate() {
+        for (atom, value) in &footprint.reads {
+            let Some(writers) = writers.get(atom) else { continue };
+            let mut restored = FixedBitSet::with_capacity(count);
+            let mut is_given = initial.contains(atom) == *value;
+            for &writer in
+                writers[usize::from(*value)].iter().rev().filter(|&&writer| ancestors[place].contains(writer))
+            {
+                is_given = true;
+                if !restored.contains(writer) {
+                    restored.union_with(&ancestors[writer]);
+                }
+            }
+            budget.tick(count / 16 + 2 * (writers[0].len() + writers[1].len()))?;
+            let may_undo = |&&other: &&usize| {
+                other != place && !ancestors[other].contains(place) && !restored.contains(other)
+            };
+            let cause = match writers[usize::from(!*value)].iter().find(may_undo) {
+                Some(&other) => format!("{} may come before and make it {}", describe(other), !value),
+                None if !is_given => "no step that makes it so is ordered before".to_owned(),
+                None => continue,
+            };
+            let message = format!(
+                "{} depends on {} being {value}, but {cause}",
+                describe(place),
+                model.show_atom(atom)
+            );
+            return flaw(order.get(place).map(|step| step + 1), message);
+        }
+    }
+    Ok(Ok(cost))
+}
+
+/// The steps in one allowed order and, for each place in it and for the goal, the places that must come earlier.
+fn linearise(
+    plan: &PartialOrder,
+    budget: &mut Budget,
+) -> Result<Option<(Vec<usize>, Vec<FixedBitSet>)>, Stop> {
+    let count = plan.steps.len();
+    budget.reserve(count * count / 8)?;
+    let (mut missing, mut successors) = (vec![0; count], vec![Vec::new(); count]);
+    for &(earlier, later) in &plan.orderings {
+        missing[later] += 1;
+        successors[earlier].push(later);
+    }
+    let mut ready: std::collections::BTreeSet<_> = (0..count).filter(|&step| missing[step] == 0).collect();
+    let (mut by_step, mut order, mut ancestors) = (vec![FixedBitSet::new(); count], Vec::new(), Vec::new());
+    while let Some(step) = ready.pop_first() {
+        let own = std::mem::take(&mut by_step[step]);
+        for &later in &successors[step] {
+            budget.tick(10 + count / 64)?;
+            by_step[later].union_with(&own);
+            by_step[later].grow_and_insert(order.len());
+            missing[later] -= 1;
+            ready.extend((missing[later] == 0).then_some(later));
+        }
+        order.push(step);
+        ancestors.push(own);
+    }
+    ancestors.push((0..count).collect());
+    Ok((order.len() == count).then_some((order, ancestors)))
+}
