@@ -195,8 +195,9 @@ impl Budget {
         *self.memory.get_or_init(|| resident.saturating_add(available() / 4 * 3))
     }
 
+    /// Looks at the limits now, for work whose ticks say little about its time.
     #[cold]
-    fn poll(&mut self) -> Result<(), Stop> {
+    pub fn poll(&mut self) -> Result<(), Stop> {
         // A failure leaves the fuel negative, so every later tick fails too.
         let (spent, elapsed) = (self.spent(), self.elapsed());
         if spent > self.last_tick {

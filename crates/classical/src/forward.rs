@@ -171,6 +171,7 @@ fn build<'a>(
         progress: indices.collect(),
         boost: BOOST,
         seed: options.seed,
+        forget_pruned: false,
     };
     Ok(ForwardSolver { rank_factor: factor, ..ForwardSolver::new(analysis, analysis, heuristics, settings) })
 }

@@ -17,6 +17,9 @@ const FIRST_TURN: u64 = 200_000;
 /// The longest turn: long enough that refilling the caches does not count.
 const LONGEST_TURN: u64 = 5_000_000;
 
+/// The member with the best forecast has its share multiplied by this.
+const LEADER_BONUS: u64 = 6;
+
 /// When to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
@@ -40,7 +43,7 @@ pub enum Verdict {
 }
 
 /// The end of a run.
-pub struct Conclusion {
+pub struct Conclusion<'a> {
     /// Why it ended.
     pub verdict: Verdict,
     /// The cost of the best plan.
@@ -51,6 +54,8 @@ pub struct Conclusion {
     pub statistics: Statistics,
     /// The member that found the best plan.
     pub finder: &'static str,
+    /// The members that were at work. Freeing them can take long, so the caller may answer first.
+    remains: Vec<Member<'a>>,
 }
 
 type Build<'a> = Box<dyn FnOnce(&mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a>;
@@ -126,10 +131,7 @@ impl<'a> Member<'a> {
         let report =
             self.solver.as_mut().map_or(Ok(Report::GaveUp), |solver| solver.run(ticks, best, budget));
         let spent = budget.spent() - start;
-        self.pass += spent * self.slowdown
-            / self.share
-            / if self.leads { planward_heuristics::tune("lead", 6) as u64 } else { 1 }
-            + 1;
+        self.pass += spent * self.slowdown / self.share / if self.leads { LEADER_BONUS } else { 1 } + 1;
         self.progress.record(spent, self.solver.as_ref().map_or(0, |solver| solver.lower_bound()));
         report
     }
@@ -154,14 +156,14 @@ struct Board<'a, 'b> {
     portfolio: Portfolio<'b>,
     idle: Vec<Member<'a>>,
     best: Option<Arc<Best>>,
-    conclusion: Conclusion,
+    conclusion: Conclusion<'a>,
     /// Flipped when the verdict stands.
     done: Cancel,
 }
 
 impl<'b> Portfolio<'b> {
     /// Runs `members` until the aim is reached, a proof ends the search, or a limit is hit.
-    pub fn run(self, members: Vec<Member>, budget: &mut Budget) -> Conclusion {
+    pub fn run<'a>(self, members: Vec<Member<'a>>, budget: &mut Budget) -> Conclusion<'a> {
         let (done, helpers) = (Cancel::default(), self.threads.min(members.len()).saturating_sub(1));
         let conclusion = Conclusion {
             verdict: Verdict::GaveUp,
@@ -169,6 +171,7 @@ impl<'b> Portfolio<'b> {
             lower_bound: 0,
             statistics: Statistics::default(),
             finder: "",
+            remains: Vec::new(),
         };
         let board =
             Mutex::new(Board { portfolio: self, idle: members, best: None, conclusion, done: done.clone() });
@@ -229,8 +232,10 @@ impl<'a> Board<'a, '_> {
         Some((member, self.best.clone()))
     }
 
-    fn retire(&mut self, member: Member) {
-        self.conclusion.statistics += member.solver.map(|solver| solver.statistics()).unwrap_or_default();
+    fn retire(&mut self, member: Member<'a>) {
+        self.conclusion.statistics +=
+            member.solver.as_ref().map(|solver| solver.statistics()).unwrap_or_default();
+        self.conclusion.remains.extend(self.done.is_cancelled().then_some(member));
     }
 
     fn conclude(&mut self, verdict: Verdict) {

@@ -1,21 +1,24 @@
 //! The members that look for a first plan, and those that improve it, when the user names no method.
 //!
-//! They fail on different tasks. Each is complete, so whichever runs out of states proves that there is no plan.
+//! They fail on different tasks. Each search is complete, so whichever runs out of states proves that there is no
+//! plan.
 
 use planward_base::{Budget, Stop};
 use planward_ground::Forward;
-use planward_heuristics::{LandmarkCount, Novelty, RelaxedPlan, tune};
+use planward_heuristics::{LandmarkCount, Novelty, Pairs, RelaxedPlan};
 use planward_search::{Evaluation, Measure, Queue, Settings};
 
 use crate::forward::{BOOST, ForwardSolver, Heuristics};
 use crate::neighbourhood::Neighbourhood;
 use crate::restarts::Restarts;
-use crate::{Analysis, Member, Solver};
+use crate::{Analysis, Encoding, Member, Solver, staged_sat};
 
 /// Lookahead gives longer plans, so a search without it goes first for about this many ticks, if that is enough
 /// for [`USEFUL_EVALUATIONS`].
 const HEAD_START: u64 = 3_000_000;
 const USEFUL_EVALUATIONS: u64 = 100;
+/// SAT takes part only while its formula stays this small.
+const SAT_CLAUSES: usize = 6_000_000;
 /// The weights of the improving searches, in halves. The last few repeat.
 const HALF_WEIGHTS: [u64; 6] = [20, 10, 6, 4, 3, 2];
 
@@ -80,13 +83,13 @@ fn width<'a>(whole: &'a Analysis, seed: u64, budget: &mut Budget) -> Built<'a> {
 pub fn first_plan_members(whole: &Analysis, seed: u64, threads: usize) -> Vec<Member<'_>> {
     let size = whole.size();
     let is_small = size * USEFUL_EVALUATIONS < HEAD_START;
-    let head_start = tune("head", 3) as u64 * 1_000_000;
+
     let plain = Greedy { lookahead: false, landmarks: true, seed: (seed != 0).then_some(seed) };
     let ahead = Greedy { lookahead: true, landmarks: false, seed: Some(seed) };
     let restarting = move |seed: u64| {
         Member::new("restarting search", move |_| {
             let variant = move |round: u64| Greedy {
-                lookahead: round % 2 == 0,
+                lookahead: round.is_multiple_of(2),
                 landmarks: round % 4 != 2,
                 seed: Some(seed.wrapping_add(round)),
             };
@@ -102,12 +105,19 @@ pub fn first_plan_members(whole: &Analysis, seed: u64, threads: usize) -> Vec<Me
                 .after(if is_small { 0 } else { 20 * size }),
             Member::new("lookahead search", move |budget| ahead.build(whole, budget))
                 .share(3)
-                .after(if is_small { head_start / 2 } else { 0 }),
+                .after(if is_small { HEAD_START / 2 } else { 0 }),
             Member::new("width search", move |budget| width(whole, seed, budget))
                 .share(2)
                 .after(HEAD_START + 20 * size),
             restarting(seed.wrapping_add(1 << 32)).share(2).after(HEAD_START + 50 * size),
         ];
+    if let Some(effort) =
+        Pairs::effort(&whole.task).filter(|_| whole.task.is_plain() && 20 * size < SAT_CLAUSES as u64)
+    {
+        let staged =
+            move |budget: &mut Budget| staged_sat(whole, whole, Encoding::Exists, SAT_CLAUSES, budget);
+        members.push(Member::new("sat in stages", staged).share(3).after(10 * HEAD_START + effort));
+    }
     members.extend(whole.reducer(move |budget| plain.build(whole, budget)).map(|member| member.share(3)));
     members.extend(
         (members.len()..threads)
@@ -121,7 +131,7 @@ pub fn first_plan_members(whole: &Analysis, seed: u64, threads: usize) -> Vec<Me
 fn weighted<'a>(whole: &'a Analysis, round: u64, seed: u64, budget: &mut Budget) -> Built<'a> {
     let part = whole.smallest();
     let task = &part.task;
-    let (last, round) = (HALF_WEIGHTS.len() as u64, round);
+    let last = HALF_WEIGHTS.len() as u64;
     let half_weight = HALF_WEIGHTS[if round < last { round } else { 1 + round % (last - 1) } as usize];
     let padding = u64::from(!task.has_equal_costs());
     let graph = if padding == 0 { part.real_relaxation(budget)? } else { part.padded_relaxation(budget)? };

@@ -13,7 +13,7 @@ mod run;
 pub use method::Method;
 pub use options::{Mode, Options};
 pub use order::{Link, PartialPlan, Script, ScriptStep};
-pub use outcome::{Outcome, Reason, Solution, Statistics, Status};
+pub use outcome::{Event, Outcome, Reason, Solution, Statistics, Status};
 pub use picture::Picture;
 pub use planward_base::{Budget, Cancel, Limits, Progress};
 pub use planward_classical::{Encoding, HeuristicName as Heuristic};

@@ -15,7 +15,9 @@ use crate::{Budget, Heuristic, Method, Mode, Options};
 const MAX_THREADS: usize = 64;
 
 /// The whole SAT formula gives better plans than its stages, so it gets this many ticks first.
-const HEAD_START: u64 = 10_000_000;
+const HEAD_START: u64 = 30_000_000;
+
+const STAGE_CLAUSES: usize = 20_000_000;
 
 pub fn threads(options: &Options) -> usize {
     options
@@ -122,9 +124,11 @@ pub fn members<'a>(
                 options.encoding.unwrap_or(if optimal { Encoding::Sequential } else { Encoding::Exists });
             let in_order = optimal || options.fewest_steps;
             let at_once = Member::new(name, move |budget| sat(whole, plain, encoding, in_order, budget));
-            let staged =
-                Member::new("sat in stages", move |budget| staged_sat(whole, plain, encoding, budget))
-                    .after(HEAD_START);
+            let staged = Member::new("sat in stages", move |budget| {
+                staged_sat(whole, plain, encoding, STAGE_CLAUSES, budget)
+            })
+            .share(3)
+            .after(HEAD_START);
             return Ok(Ok([at_once].into_iter().chain((!in_order).then_some(staged)).collect()));
         }
         Method::Pocl => return Ok(Ok(pocl_members(whole, plain))),
@@ -150,11 +154,7 @@ fn automatic<'a>(whole: &'a Analysis, options: &Options, threads: usize) -> Vec<
         proving = proving_members(whole, options.fraction());
     }
     if options.mode == Mode::Optimal {
-        finding
-            .into_iter()
-            .map(|member| member.slowed(planward_heuristics::tune("slow", 8) as u64))
-            .chain(proving)
-            .collect()
+        finding.into_iter().map(|member| member.slowed(8)).chain(proving).collect()
     } else {
         finding.into_iter().chain(proving.into_iter().map(|member| member.slowed(16).from_plan())).collect()
     }

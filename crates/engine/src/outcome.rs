@@ -131,6 +131,16 @@ pub struct Statistics {
     pub seconds: f64,
 }
 
+/// News from a run.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A validated plan that is better than all before.
+    Plan(&'a Solution),
+    /// The outcome, as soon as it is known: the search's memory may not be freed yet.
+    Done(&'a Outcome),
+}
+
 /// The result of [`Problem::solve`](crate::Problem::solve).
 #[derive(Clone, Debug)]
 #[non_exhaustive]

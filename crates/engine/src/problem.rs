@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::outcome::json_number;
 use crate::{
-    Budget, Diagnostic, Number, Options, Outcome, PartialPlan, Reason, Solution, Source, Status, Step, order,
+    Budget, Diagnostic, Event, Number, Options, Outcome, PartialPlan, Reason, Source, Status, Step, order,
     run,
 };
 
@@ -179,20 +179,14 @@ impl Problem {
         self.solve_within(options, &mut Budget::default(), &mut |_| {})
     }
 
-    /// Solves the problem within `budget`. `on_plan` sees each validated plan that is better than all before.
+    /// Solves the problem within `budget`, telling `on_event` how it goes.
     pub fn solve_within(
         &self,
         options: &Options,
         budget: &mut Budget,
-        on_plan: &mut (dyn FnMut(&Solution) + Send),
+        on_event: &mut (dyn FnMut(Event) + Send),
     ) -> Outcome {
-        let mut outcome = match options.check() {
-            Ok(()) => run::solve(self, options, budget, on_plan),
-            Err(message) => Error::new(Status::UsageError, "usage", message).into(),
-        };
-        outcome.diagnostics.splice(..0, self.warnings.iter().cloned());
-        outcome.statistics.seconds = budget.elapsed().as_secs_f64();
-        outcome
+        run::solve(self, options, budget, on_event)
     }
 
     /// Judges the text of a plan file.

@@ -8,7 +8,9 @@ use planward_model::{Diagnostic, GroundAction, Metric, number};
 use planward_search::{Cost, Step};
 
 use crate::outcome::json_number;
-use crate::{Budget, Error, Method, Mode, Options, Outcome, Problem, Reason, Solution, Status, members};
+use crate::{
+    Budget, Error, Event, Method, Mode, Options, Outcome, Problem, Reason, Solution, Status, members,
+};
 
 /// The limits of one try at grounding. After a failed one, lifted search gets half as many ticks.
 struct Attempt {
@@ -29,22 +31,35 @@ const BYTES_PER_INSTANCE: u64 = 400;
 struct Run<'a> {
     problem: &'a Problem,
     options: &'a Options,
-    on_plan: &'a mut (dyn FnMut(&Solution) + Send),
+    on_event: &'a mut (dyn FnMut(Event) + Send),
     outcome: Outcome,
+    is_announced: bool,
 }
 
 pub fn solve(
     problem: &Problem,
     options: &Options,
     budget: &mut Budget,
-    on_plan: &mut (dyn FnMut(&Solution) + Send),
+    on_event: &mut (dyn FnMut(Event) + Send),
 ) -> Outcome {
-    let mut run = Run { problem, options, on_plan, outcome: Outcome::new(Status::Unknown(Reason::GaveUp)) };
-    run.outcome.status = match run.solve(budget) {
-        Ok(status) => status,
-        Err(_) if run.outcome.solution.is_some() && options.mode != Mode::Optimal => Status::Solved,
-        Err(stop) => Status::Unknown(stop.into()),
+    let mut run = Run {
+        problem,
+        options,
+        on_event,
+        outcome: Outcome::new(Status::Unknown(Reason::GaveUp)),
+        is_announced: false,
     };
+    run.outcome.diagnostics = problem.warnings().to_vec();
+    let status = match options.check().map(|()| run.solve(budget)) {
+        Ok(Ok(status)) => status,
+        Ok(Err(_)) if run.outcome.solution.is_some() && options.mode != Mode::Optimal => Status::Solved,
+        Ok(Err(stop)) => Status::Unknown(stop.into()),
+        Err(message) => {
+            run.outcome.diagnostics.extend(Error::new(Status::UsageError, "usage", message).diagnostics);
+            Status::UsageError
+        }
+    };
+    run.announce(status, budget);
     run.outcome
 }
 
@@ -156,7 +171,17 @@ impl Run<'_> {
             .statistics
             .initial_h
             .and_then(|value| json_number(&(unit * number::from_integer(value))));
-        Ok(self.conclude(&conclusion, &task.scale))
+        let status = self.conclude(&conclusion, &task.scale);
+        self.announce(status, budget);
+        Ok(status)
+    }
+
+    /// Completes the outcome and sends it to the caller, once.
+    fn announce(&mut self, status: Status, budget: &Budget) {
+        if !std::mem::replace(&mut self.is_announced, true) {
+            (self.outcome.status, self.outcome.statistics.seconds) = (status, budget.elapsed().as_secs_f64());
+            (self.on_event)(Event::Done(&self.outcome));
+        }
     }
 
     fn refuse(&mut self, refusal: &Diagnostic) -> Status {
@@ -176,12 +201,12 @@ impl Run<'_> {
         match planward_validate::validate(model, &steps, budget)? {
             // With rounded costs, a plan that search takes for better may not be.
             Ok(cost) if self.outcome.solution.as_ref().is_some_and(|best| best.cost <= cost) => {}
-            Ok(cost) => (self.on_plan)(self.outcome.solution.insert(Solution {
+            Ok(cost) => (self.on_event)(Event::Plan(self.outcome.solution.insert(Solution {
                 steps,
                 cost,
                 has_metric: model.metric != Metric::Length,
                 optimal: false,
-            })),
+            }))),
             Err(flaw) => {
                 self.outcome.diagnostics.extend(Error::internal(&flaw.diagnostic.message).diagnostics);
                 self.outcome.status = Status::Unknown(Reason::InternalError);

@@ -46,6 +46,8 @@ impl Collector {
     }
 }
 
+type Visit<'a> = dyn FnMut(&mut [ObjectId], &mut Budget) -> Result<(), Stop> + 'a;
+
 /// Expands queries over the reachable atoms. The atom with stamp `n + 1` has the facts `2n` (true) and `2n + 1`.
 pub struct Expander<'a> {
     normal: &'a Normal<'a>,
@@ -102,7 +104,7 @@ impl<'a> Expander<'a> {
         query: &Query,
         binding: &mut [ObjectId],
         budget: &mut Budget,
-        visit: &mut dyn FnMut(&mut [ObjectId], &mut Budget) -> Result<(), Stop>,
+        visit: &mut Visit,
     ) -> Result<(), Stop> {
         let emit = &mut |binding: &mut [ObjectId], budget: &mut Budget| visit(binding, budget).map(|()| true);
         self.joins[query.id].run(self.normal.model, &self.database, u32::MAX, binding, budget, emit).map(drop)

@@ -22,11 +22,12 @@ const CEILING: u32 = 1 << 29;
 type Label = u64;
 
 /// A conjunction of up to four facts with up to two of its edges. Unused places name the node that is always true.
+/// Fetching these is most of an exploration's time, so they take 16 bytes, and whatever does not fit counts as wide.
 #[derive(Clone, Copy)]
 struct Narrow {
-    others: [u32; 3],
-    targets: [u32; 2],
-    weights: [u32; 2],
+    others: [u16; 3],
+    targets: [u16; 2],
+    weights: [u8; 2],
     first_edge: u32,
 }
 
@@ -85,20 +86,25 @@ impl<'a> Exploration<'a> {
         let (mut narrow, mut wide) = (vec![Vec::new(); facts], vec![Vec::new(); facts]);
         for (node, members) in graph.members.iter().enumerate().skip(facts) {
             let (edges, last) = (&graph.edges[node], members[members.len() - 1]);
-            if members.len() > 4 || edges.len() > 4 {
+            let nodes = members.iter().copied().chain(edges.iter().map(|edge| edge.target));
+            let fits = nodes.max() <= Some(u16::MAX.into())
+                && edges.iter().all(|edge| edge.weight <= u8::MAX.into());
+            if members.len() > 4 || edges.len() > 4 || !fits {
                 wide[last as usize].push(node as u32);
                 continue;
             }
-            let others =
-                std::array::from_fn(
-                    |place| if place + 1 < members.len() { members[place] } else { graph.truth },
-                );
+            let others = std::array::from_fn(
+                |place| if place + 1 < members.len() { members[place] } else { graph.truth } as u16,
+            );
             narrow[last as usize].extend(edges.chunks(2).zip(graph.edges.range(node).step_by(2)).map(
-                |(pair, first_edge)| Narrow {
-                    others,
-                    targets: [pair[0].target, pair.get(1).map_or(graph.truth, |edge| edge.target)],
-                    weights: [pair[0].weight, pair[pair.len() - 1].weight],
-                    first_edge: first_edge as u32,
+                |(pair, first_edge)| {
+                    Narrow {
+                        others,
+                        targets: [pair[0].target, pair.get(1).map_or(graph.truth, |edge| edge.target)]
+                            .map(|node| node as u16),
+                        weights: [pair[0].weight, pair[pair.len() - 1].weight].map(|weight| weight as u8),
+                        first_edge: first_edge as u32,
+                    }
                 },
             ));
         }
@@ -152,24 +158,40 @@ impl<'a> Exploration<'a> {
                 continue;
             }
             goals -= usize::from(is_goal[fact as usize]);
+            // Starts to fetch the next fact's records while this one's are worked through.
+            std::hint::black_box(
+                frontier
+                    .queue
+                    .upcoming()
+                    .and_then(|next| narrow[next as usize].first())
+                    .map(|watcher| watcher.first_edge),
+            );
             let mut work = 6 + frontier.fire(graph, fact, cost) / 4;
 
             let mut watchers = std::mem::take(&mut narrow[fact as usize]);
             work += watchers.len();
             let mut next = 0;
             while let Some(watcher) = watchers.get(next) {
-                let costs = watcher.others.map(|other| frontier.cost(other));
+                let costs = watcher.others.map(|other| frontier.cost(other.into()));
                 let dearest = costs[0].max(costs[1]).max(costs[2]);
                 if dearest <= cost {
                     let sum = if ADD { cost + costs[0] + costs[1] + costs[2] } else { cost };
-                    frontier.offer(watcher.targets[0], sum + watcher.weights[0], watcher.first_edge);
-                    frontier.offer(watcher.targets[1], sum + watcher.weights[1], watcher.first_edge + 1);
+                    frontier.offer(
+                        watcher.targets[0].into(),
+                        sum + u32::from(watcher.weights[0]),
+                        watcher.first_edge,
+                    );
+                    frontier.offer(
+                        watcher.targets[1].into(),
+                        sum + u32::from(watcher.weights[1]),
+                        watcher.first_edge + 1,
+                    );
                     next += 1;
                 } else {
                     let mut watcher = watchers.swap_remove(next);
                     let place = usize::from(costs[0] != dearest)
                         + usize::from(costs[0] != dearest && costs[1] != dearest);
-                    let missing = std::mem::replace(&mut watcher.others[place], fact);
+                    let missing = std::mem::replace(&mut watcher.others[place], fact as u16);
                     narrow[missing as usize].push(watcher);
                     work += 2;
                 }

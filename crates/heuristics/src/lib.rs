@@ -22,7 +22,6 @@ pub use from_start::{Combination, FromStart};
 pub use landmark_count::LandmarkCount;
 pub use landmark_cut::{LandmarkCut, OptimalRelaxedPlan};
 pub use landmarks::Landmarks;
-pub use lookahead::tune;
 pub use monotone_queue::MonotoneQueue;
 pub use mutexes::Mutexes;
 pub use novelty::Novelty;

@@ -11,19 +11,6 @@ use planward_search::{Space, Visit, Word};
 use crate::exploration::Exploration;
 use crate::relaxation::{NONE, Relaxation};
 
-pub fn tune(name: &str, default: i64) -> i64 {
-    static V: std::sync::OnceLock<Vec<(String, i64)>> = std::sync::OnceLock::new();
-    let v = V.get_or_init(|| {
-        std::env::var("T")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|p| p.split_once('='))
-            .map(|(a, b)| (a.to_owned(), b.parse().unwrap()))
-            .collect()
-    });
-    v.iter().find(|p| p.0 == name).map_or(default, |p| p.1)
-}
-
 pub struct Lookahead {
     state: Vec<Word>,
     trial: Vec<Word>,

@@ -40,6 +40,12 @@ impl MonotoneQueue {
         }
     }
 
+    /// An item that will soon be taken out, if one is easy to name.
+    #[inline]
+    pub(crate) fn upcoming(&self) -> Option<u32> {
+        self.buckets.get(self.current)?.iter().rev().nth(1).copied()
+    }
+
     /// An item of the lowest cost, with that cost.
     #[inline]
     pub fn pop(&mut self) -> Option<(u32, u32)> {

@@ -214,8 +214,8 @@ impl Pairs {
                         continue;
                     }
                     (changed_at[given], last_change) = (clock, clock);
-                    for word in 0..words {
-                        let new = lasting[word] & self.possible.row(given)[word] & !reached.row(given)[word];
+                    for (word, lasting) in lasting.iter().enumerate() {
+                        let new = lasting & self.possible.row(given)[word] & !reached.row(given)[word];
                         reached.row_mut(given)[word] |= new;
                         for other in bits::ones_of(new, word * 64) {
                             bits::insert(reached.row_mut(FactId::new(other)), given.index());

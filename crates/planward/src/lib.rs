@@ -20,3 +20,8 @@
 //! progress, and a callback for each better plan.
 
 pub use planward_engine::*;
+
+/// Compiles the example of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

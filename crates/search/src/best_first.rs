@@ -315,12 +315,16 @@ impl<'a, S: Space> BestFirst<'a, S> {
             self.marks[id] = Mark::Closed;
             return Ok(Some(id));
         }
-        self.rank(id, preferred, budget).map(|()| None)
+        if !self.rank(id, preferred, budget)? && is_new && parent.is_some() && self.settings.forget_pruned {
+            self.states.pop();
+            self.marks.pop();
+        }
+        Ok(None)
     }
 
-    /// Evaluates a state and, unless it is hopeless, queues it.
+    /// Evaluates a state and, unless it is hopeless, queues it. Says whether it did.
     #[inline]
-    fn rank(&mut self, id: StateId, preferred: bool, budget: &mut Budget) -> Result<(), Stop> {
+    fn rank(&mut self, id: StateId, preferred: bool, budget: &mut Budget) -> Result<bool, Stop> {
         self.statistics.evaluated += 1;
         let alive = self.evaluate(id, budget)?;
         self.marks[id] = if alive { Mark::Open } else { Mark::DeadEnd };
@@ -329,11 +333,10 @@ impl<'a, S: Space> BestFirst<'a, S> {
         }
         let is_too_dear =
             |index: usize| self.is_over_bound(self.tree.cost(id).saturating_add(self.values[index]));
-        if alive && !self.settings.admissible.is_some_and(is_too_dear) {
-            self.enqueue(id, preferred, budget)
-        } else {
-            Ok(())
+        if !alive || self.settings.admissible.is_some_and(is_too_dear) {
+            return Ok(false);
         }
+        self.enqueue(id, preferred, budget).map(|()| true)
     }
 
     /// Fills `values` and `advice`, and says whether a goal may be reachable.

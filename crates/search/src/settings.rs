@@ -80,6 +80,8 @@ pub struct Settings {
     pub late_goal_test: bool,
     /// The index of a heuristic that never overestimates. It prunes against the bound.
     pub admissible: Option<usize>,
+    /// Whether a new state that is pruned takes no memory, at the price of evaluating it each time it is met.
+    pub forget_pruned: bool,
     /// The heuristics whose new best values count as progress.
     pub progress: Vec<usize>,
     /// The extra turns that progress gives each preferred queue.

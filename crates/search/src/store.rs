@@ -100,6 +100,18 @@ impl StateStore {
         })
     }
 
+    /// Takes out the state that was added last. No other has had to probe past its slot.
+    pub fn pop(&mut self) {
+        let mask = self.slots.len() - 1;
+        let mut at = hash(self.get(StateId::new(self.count - 1))) as usize & mask;
+        while self.slots[at] as usize & mask != self.count {
+            at = (at + 1) & mask;
+        }
+        self.slots[at] = 0;
+        self.count -= 1;
+        self.words.truncate(self.count * self.width);
+    }
+
     /// Builds the table anew from the states, so the old one can go first.
     #[cold]
     fn grow(&mut self, budget: &mut Budget) -> Result<(), Stop> {
@@ -138,5 +150,7 @@ mod tests {
         }
         assert_eq!(store.get(StateId(23)), [2, 0, 3]);
         assert_eq!(store.find(&[7, 0, 0]), None);
+        store.pop();
+        assert_eq!([4998, 4999].map(|n| store.find(&[n % 7, 0, n / 7])), [Some(StateId(4998)), None]);
     }
 }

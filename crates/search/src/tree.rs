@@ -18,7 +18,9 @@ struct Link {
 pub struct Tree {
     links: Vec<Link>,
     sequences: Jagged<Step>,
-    costs: Vec<Cost>,
+    /// The low halves of the costs, and the high halves as far as any is not zero.
+    costs: Vec<u32>,
+    high_costs: Vec<u32>,
     /// Empty unless a queue ranks by depth.
     depths: Vec<u32>,
     tracks_depth: bool,
@@ -42,7 +44,11 @@ impl Tree {
             _ => Step(SEQUENCE | self.sequences.push(steps.iter().copied()) as u32),
         };
         set(&mut self.links, id, Link { parent: parent.unwrap_or(NO_PARENT), step });
-        set(&mut self.costs, id, cost);
+        set(&mut self.costs, id, cost as u32);
+        if cost > u32::MAX.into() || id.index() < self.high_costs.len() {
+            self.high_costs.resize(self.high_costs.len().max(id.index() + 1), 0);
+            self.high_costs[id] = (cost >> 32) as u32;
+        }
         if self.tracks_depth {
             let depth = parent.map_or(0, |parent| self.depths[parent] + steps.len() as u32);
             set(&mut self.depths, id, depth);
@@ -51,7 +57,7 @@ impl Tree {
 
     #[inline]
     pub fn cost(&self, id: StateId) -> Cost {
-        self.costs[id]
+        Cost::from(self.costs[id]) | Cost::from(self.high_costs.get(id.index()).copied().unwrap_or(0)) << 32
     }
 
     #[inline]

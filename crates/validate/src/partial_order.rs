@@ -78,10 +78,9 @@ pub fn validate_partial_order(
 }
 
 /// The steps in one allowed order and, for each place in it and for the goal, the places that must come earlier.
-fn linearise(
-    plan: &PartialOrder,
-    budget: &mut Budget,
-) -> Result<Option<(Vec<usize>, Vec<FixedBitSet>)>, Stop> {
+type Linearisation = (Vec<usize>, Vec<FixedBitSet>);
+
+fn linearise(plan: &PartialOrder, budget: &mut Budget) -> Result<Option<Linearisation>, Stop> {
     let count = plan.steps.len();
     budget.reserve(count * count / 8)?;
     let (mut missing, mut successors) = (vec![0; count], vec![Vec::new(); count]);

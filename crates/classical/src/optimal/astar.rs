@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, Forward};
-use planward_heuristics::{Abstractions, Blind, CostPartitioning, Kinds, tune};
+use planward_heuristics::{Abstractions, Blind, CostPartitioning, Kinds};
 use planward_search::{
     BestFirst, Cost, Heuristic, Queue, Settings, Space, StateId, Statistics, Status, TieBreak,
 };
@@ -85,18 +85,6 @@ pub fn pruned_astar<'a>(
     // The planning graph looks only for pairs that are reachable, and those need not be symmetric.
     let symmetries =
         if prunings.symmetries && !guide.needs_plain_task() { Some(part.symmetries(budget)?) } else { None };
-    if tune("v", 0) > 0 {
-        eprintln!(
-            "ops {} -> {} vars {} facts {} pairs {} sym {} t {:?}",
-            whole.task.operator_count(),
-            task.operator_count(),
-            task.variable_count(),
-            task.fact_count(),
-            pairs.is_some(),
-            symmetries.is_some_and(|s| !s.is_empty()),
-            budget.elapsed()
-        );
-    }
     let (heuristic, growth): (Box<dyn Heuristic<Pruned>>, _) = match guide.kinds() {
         None => (Box::new(Unpruned(guide.build(part, budget)?)), None),
         Some(kinds) => {
@@ -119,8 +107,14 @@ pub fn pruned_astar<'a>(
         }
     };
     let queues = vec![Queue { tie_break: TieBreak::Newest, ..Queue::weighted(0, weight) }];
-    let settings =
-        Settings { queues, reopen: true, late_goal_test: true, admissible: Some(0), ..Settings::default() };
+    let settings = Settings {
+        queues,
+        reopen: true,
+        late_goal_test: true,
+        admissible: Some(0),
+        forget_pruned: growth.is_some(),
+        ..Settings::default()
+    };
     let search = BestFirst::new(
         Pruned::new(Forward::new(task), symmetries, prunings.stubborn_sets),
         vec![heuristic],
@@ -143,18 +137,9 @@ impl AStar<'_> {
         let heuristic = growth.abstractions.grow(growth.ticks, &samples, budget)?;
         let spent = budget.spent() - start;
         self.search.replace_heuristics(vec![Box::new(Unpruned(heuristic))], budget)?;
-        if tune("v", 0) > 0 {
-            eprintln!(
-                "grew {} spent {} t {:?} states {} lb {}",
-                growth.ticks,
-                spent,
-                budget.elapsed(),
-                self.search.states().len(),
-                self.lower_bound()
-            );
-        }
+        // The search gets ever more time for each growth, as these bring less and less.
         (growth.wait, growth.ticks) = (
-            1 + spent.min(2 * growth.ticks) * (1 + (growth.ticks >> tune("shift", 25))).min(8),
+            1 + spent.min(2 * growth.ticks) * (1 + (growth.ticks / (32 * FIRST_GROWTH))).min(8),
             4 * growth.ticks,
         );
         self.growth = Some(growth).filter(|growth| growth.ticks <= LARGEST_GROWTH);

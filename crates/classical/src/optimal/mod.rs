@@ -6,7 +6,6 @@ mod pruned;
 mod stubborn;
 pub(crate) mod symmetry;
 
-use planward_heuristics::tune;
 use planward_search::Cost;
 
 pub(crate) use astar::grown_once;
@@ -21,18 +20,15 @@ pub fn proving_members(whole: &Analysis, weight: (Cost, Cost)) -> Vec<Member<'_>
         Member::new(name, move |budget| pruned_astar(whole, heuristic, Prunings::ALL, weight, budget))
     };
     let mut members = vec![
-        astar("A* with abstractions", HeuristicName::Abstractions).share(tune("s0", 12) as u64),
+        astar("A* with abstractions", HeuristicName::Abstractions).share(12),
         astar("A* with LM-cut", HeuristicName::LandmarkCut).share(1),
     ];
     if suits_symbolic(&whole.task) {
         members.push(
             Member::new("symbolic search", move |budget| symbolic(whole, budget))
-                .share(tune("s2", 4) as u64)
+                .share(3)
                 .after(2_000_000 + 50 * whole.size()),
         );
-    }
-    if tune("only", -1) >= 0 {
-        members = vec![members.remove(tune("only", 0) as usize)];
     }
     members
 }

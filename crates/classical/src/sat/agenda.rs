@@ -5,15 +5,16 @@
 
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, OperatorId};
-use planward_heuristics::{Landmarks, tune};
+use planward_heuristics::Landmarks;
 use planward_search::Statistics;
 
 use super::formula::{Encoding, Formula};
 use super::unrolling::{Answer, Unrolling};
 use crate::{Analysis, Best, Report, Solver};
 
-/// A stage that needs more clauses than this is given up.
-const MAX_CLAUSES: usize = 20_000_000;
+/// A horizon that gives no answer in this time is passed over.
+const TICKS_PER_CLAUSE: u64 = 100;
+const LEAST_TICKS: u64 = 10_000_000;
 
 struct Agenda<'a> {
     whole: &'a Analysis,
@@ -25,14 +26,16 @@ struct Agenda<'a> {
     /// The goals that every further stage keeps.
     reached: Vec<FactId>,
     horizon: usize,
+    max_clauses: usize,
     statistics: Statistics,
 }
 
-/// Staged SAT planning on `plain`, a plain form of `whole`.
+/// Staged SAT planning on `plain`, a plain form of `whole`. It gives up when a stage needs `max_clauses`.
 pub fn staged_sat<'a>(
     whole: &'a Analysis,
     plain: &'a Analysis,
     encoding: Encoding,
+    max_clauses: usize,
     budget: &mut Budget,
 ) -> Result<Box<dyn Solver + 'a>, Stop> {
     let Some(part) = plain.reduce(budget)? else { return Ok(crate::solver::proved_unsolvable()) };
@@ -48,6 +51,7 @@ pub fn staged_sat<'a>(
         plan,
         reached,
         horizon: 1,
+        max_clauses,
         statistics,
     }))
 }
@@ -84,7 +88,7 @@ impl Agenda<'_> {
         let literals =
             |facts: &[FactId]| facts.iter().map(|&fact| formula.fact(fact, horizon)).collect::<Vec<_>>();
         let assumed: Vec<_> = formula.start(&self.state).chain(literals(&self.reached)).collect();
-        let ticks = (horizon * formula.clauses.len()) as u64 * tune("stage", 30) as u64 + 2_000_000;
+        let ticks = (horizon * formula.clauses.len()) as u64 * TICKS_PER_CLAUSE + LEAST_TICKS;
         self.statistics.expanded += 1;
         self.unrolling.solve(formula, [&assumed, &literals(next)], horizon, ticks, budget)
     }
@@ -112,7 +116,7 @@ impl Solver for Agenda<'_> {
         } else {
             self.horizon += 1 + self.horizon / 3;
         }
-        Ok(if self.horizon * (1000 + self.formula.clauses.len()) > MAX_CLAUSES {
+        Ok(if self.horizon * (1000 + self.formula.clauses.len()) > self.max_clauses {
             Report::GaveUp
         } else {
             Report::Paused

@@ -12,7 +12,7 @@ use std::fmt::Write;
 
 use planward_base::{Budget, Stop};
 use planward_ground::{OperatorId, Task};
-use planward_heuristics::{Combination, FromStart, tune};
+use planward_heuristics::{Combination, FromStart};
 use planward_search::{Cost, Statistics};
 
 use crate::{Analysis, Best, Report, Solver};
@@ -23,6 +23,9 @@ use unrolling::{Answer, Unrolling};
 
 /// No horizon is started that would bring the clauses of all open ones above this.
 const MAX_CLAUSES: usize = 40_000_000;
+
+/// Each horizon gets this part of the ticks of the one before.
+const RATE: f64 = 0.8;
 
 struct Horizon {
     steps: usize,
@@ -73,12 +76,12 @@ pub fn sat<'a>(
 }
 
 impl Sat<'_> {
-    /// The horizon that is furthest behind its share. Each gets a fixed part of the ticks of the one before.
+    /// The horizon that is furthest behind its share.
     fn next_horizon(&mut self) -> usize {
         let clauses = self.formula.clauses.len();
-        let rate = tune("rate", 80) as f64 / 100.0;
+
         if let Some(last) = self.horizons.last().filter(|last| !self.in_order && last.unrolling.is_some()) {
-            let steps = last.steps + 1 + last.steps * tune("grow", 50) as usize / 100;
+            let steps = last.steps + 1 + last.steps / 2;
             if self
                 .horizons
                 .iter()
@@ -92,7 +95,7 @@ impl Sat<'_> {
                 self.horizons.push(Horizon { steps, unrolling: None, spent: (steps * clauses * 20) as u64 });
             }
         }
-        let lag = |index: &usize| (self.horizons[*index].spent as f64 / rate.powi(*index as i32)) as u64;
+        let lag = |index: &usize| (self.horizons[*index].spent as f64 / RATE.powi(*index as i32)) as u64;
         (0..self.horizons.len()).min_by_key(lag).unwrap_or(0)
     }
 }

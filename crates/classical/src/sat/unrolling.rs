@@ -2,12 +2,11 @@
 
 use planward_base::{Budget, Stop};
 use planward_ground::OperatorId;
-use planward_heuristics::tune;
 
 use super::formula::Formula;
 
 /// CaDiCaL asks whether to stop every few decisions. Each time counts as this many ticks, and more in a large formula.
-const TICKS_PER_POLL: usize = 1000;
+const TICKS_PER_POLL: usize = 6000;
 
 const MAX_SWITCHES: i32 = 256;
 
@@ -21,7 +20,7 @@ struct Watch {
 
 impl cadical::Callbacks for Watch {
     fn terminate(&mut self) -> bool {
-        self.stop = self.budget.tick(self.ticks_per_poll).err();
+        self.stop = self.budget.tick(self.ticks_per_poll).and_then(|()| self.budget.poll()).err();
         self.stop.is_some() || self.budget.spent() >= self.pause
     }
 }
@@ -48,9 +47,9 @@ fn inside(literal: i32) -> i32 {
 
 impl Unrolling {
     pub fn new() -> Self {
-        let config = ["default", "plain", "sat", "unsat"][tune("cfg", 1) as usize];
+        // Without simplification between searches, which costs more than it saves on these formulas.
         Self {
-            solver: cadical::Solver::with_config(config).expect("CaDiCaL knows its configurations"),
+            solver: cadical::Solver::with_config("plain").expect("CaDiCaL knows its configurations"),
             steps: 0,
             switches: 0,
         }
@@ -88,7 +87,7 @@ impl Unrolling {
             self.switches += 1;
             self.switches
         });
-        let ticks_per_poll = TICKS_PER_POLL + self.steps * formula.clauses.len() / 200;
+        let ticks_per_poll = TICKS_PER_POLL + self.steps * formula.clauses.len() / 50;
         self.solver.set_callbacks(Some(Watch {
             budget: budget.clone(),
             pause: budget.spent() + ticks,

@@ -12,7 +12,7 @@ use planward_base::{Budget, Stop};
 use super::encoding::{Bdd, fits};
 
 /// A step that misses the cache takes about this long: it waits for memory several times.
-const TICKS_PER_STEP: usize = 40;
+const TICKS_PER_STEP: usize = 100;
 
 /// The bits that a relation changes.
 pub struct Changed {

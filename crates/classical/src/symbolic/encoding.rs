@@ -15,7 +15,7 @@ pub type Bdd = BCDDFunction;
 pub const MAX_BITS: usize = 1500;
 const MAX_NODES: u64 = 1 << 26;
 const BYTES_PER_NODE: u64 = 48;
-const MIN_COLLECTION: usize = 1 << 21;
+const MIN_COLLECTION: usize = 1 << 19;
 const CACHE_ENTRIES: usize = 1 << 19;
 
 /// A full node table means that memory has run out.

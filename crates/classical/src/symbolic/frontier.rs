@@ -11,7 +11,7 @@ use super::encoding::Bdd;
 use super::transitions::Relation;
 
 /// The ticks that a step may take at first. One that needs more is tried again later with twice as many.
-const FIRST_ALLOWANCE: u64 = 4_000_000;
+const FIRST_ALLOWANCE: u64 = 10_000_000;
 
 /// States that are first reached at this cost, after equally many free steps.
 pub struct Layer {

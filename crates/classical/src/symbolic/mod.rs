@@ -11,13 +11,14 @@ mod transitions;
 use oxidd::BooleanFunction;
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, Forward, OperatorId, Task};
+use planward_heuristics::Pairs;
 use planward_search::{Cost, Space, Statistics};
 
 use crate::{Analysis, Best, Report, Solver};
 use apply::and;
 use encoding::{Bdd, Encoding};
 use frontier::Frontier;
-use transitions::Relation;
+use transitions::{Relation, Relations};
 
 pub use encoding::MAX_BITS;
 
@@ -28,7 +29,8 @@ pub fn suits_symbolic(task: &Task) -> bool {
 
 struct Symbolic<'a> {
     whole: &'a Analysis,
-    relations: Vec<(Cost, Relation)>,
+    pairs: Option<&'a Pairs>,
+    relations: Relations,
     /// Forward, then backward.
     frontiers: [Frontier; 2],
     /// The cost of the best plan known, here or elsewhere.
@@ -42,13 +44,13 @@ pub fn symbolic<'a>(whole: &'a Analysis, budget: &mut Budget) -> Result<Box<dyn 
     let Some(part) = whole.reduce(budget)? else { return Ok(crate::solver::proved_unsolvable()) };
     let (task, pairs) = (&part.task, part.pairs(budget)?);
     let encoding = Encoding::new(task, budget)?;
-    let relations = transitions::relations(&encoding, pairs, budget)?;
+    let relations = Relations::new(&encoding);
     let goal = transitions::goal(&encoding, pairs, budget)?;
     let frontiers = [
         Frontier::new(true, encoding.single(&task.initial, budget)?, encoding.none.clone()),
         Frontier::new(false, goal, encoding.none.clone()),
     ];
-    Ok(Box::new(Symbolic { whole, relations, frontiers, bound: Cost::MAX, lower_bound: 0, encoding }))
+    Ok(Box::new(Symbolic { whole, pairs, relations, frontiers, bound: Cost::MAX, lower_bound: 0, encoding }))
 }
 
 impl Symbolic<'_> {
@@ -141,23 +143,30 @@ impl Solver for Symbolic<'_> {
         while budget.spent() < pause {
             budget.tick(300)?;
             self.encoding.collect_garbage(budget)?;
-            let [forward, backward] = &self.frontiers;
-            let has_started = !forward.layers.is_empty() && !backward.layers.is_empty();
-            let radii = forward.radius(self.relations.len()).zip(backward.radius(self.relations.len()));
-            let Some(radius) = radii.map(|(forward, backward)| forward.saturating_add(backward)) else {
-                return Ok(Report::Exhausted);
-            };
-            self.lower_bound = radius.min(self.bound);
-            if has_started && radius >= self.bound && self.bound != Cost::MAX {
-                return Ok(Report::Exhausted);
+            if self.relations.advance(&self.encoding, self.pairs, budget)? {
+                continue;
             }
+            let [forward, backward] = &self.frontiers;
+            let [ahead, behind] =
+                [forward, backward].map(|frontier| frontier.radius(self.relations.built.len()));
+            // Nothing is proved until each side has closed its start, for the other to be compared with.
+            let side = match (forward.layers.is_empty(), backward.layers.is_empty()) {
+                (true, _) => 0,
+                (_, true) if behind.is_some() => 1,
+                _ => {
+                    let radius = ahead.zip(behind).map(|(ahead, behind)| ahead.saturating_add(behind));
+                    let Some(radius) =
+                        radius.filter(|&radius| radius < self.bound || self.bound == Cost::MAX)
+                    else {
+                        return Ok(Report::Exhausted);
+                    };
+                    self.lower_bound = radius;
+                    usize::from(backward.forecast() < forward.forecast())
+                }
+            };
             budget.report([("cost at least", self.lower_bound), ("", 0)]);
-            let side = usize::from(if has_started {
-                backward.forecast() < forward.forecast()
-            } else {
-                backward.layers.is_empty()
-            });
-            if let Some((cost, states)) = self.frontiers[side].step(&self.relations, self.bound, budget)?
+            if let Some((cost, states)) =
+                self.frontiers[side].step(&self.relations.built, self.bound, budget)?
                 && let Some(plan) = self.meet(side, cost, &states, budget)?
             {
                 return self.whole.report(self.encoding.task, plan, budget);

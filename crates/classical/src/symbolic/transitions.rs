@@ -1,18 +1,20 @@
 //! Transition relations. Operators of equal cost are merged while their diagram stays small, and each rules out the
 //! states that h² excludes before or after it (Torralba et al., 2017).
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use planward_base::{Budget, Stop, bits};
 use planward_ground::{FactId, OperatorId, VariableId};
-use planward_heuristics::{Pairs, tune};
+use planward_heuristics::Pairs;
 use planward_search::Cost;
 
 use super::apply::{Changed, and, image, minus, or};
 use super::encoding::{Bdd, Encoding, size};
 
 /// An operation that takes more than this for each node that its result may have is abandoned.
-const TICKS_PER_NODE: u64 = 200;
+const TICKS_PER_NODE: u64 = 400;
+const MAX_RELATION_NODES: usize = 60_000;
+const MAX_GOAL_NODES: usize = 30_000;
 
 /// The pairs of states that some operators connect. Only `changed` variables have next-state bits in it.
 struct Draft {
@@ -48,53 +50,62 @@ impl Relation {
     }
 }
 
-/// The relations of all operators, each with its cost, cheapest first.
-pub fn relations(
-    encoding: &Encoding,
-    pairs: Option<&Pairs>,
-    budget: &mut Budget,
-) -> Result<Vec<(Cost, Relation)>, Stop> {
-    let max_nodes = tune("tr", 10_000) as usize;
-    let mut by_cost: BTreeMap<Cost, Vec<Draft>> = BTreeMap::new();
-    for operator in encoding.task.operators() {
-        by_cost
-            .entry(encoding.task.costs[operator])
-            .or_default()
-            .push(draft(encoding, operator, pairs, budget)?);
-    }
-    let mut relations = Vec::new();
-    for (cost, mut drafts) in by_cost {
+/// Builds the relations of all operators, one operator at a time.
+pub struct Relations {
+    /// Those that are finished, each with its cost, cheapest first.
+    pub built: Vec<(Cost, Relation)>,
+    /// The next is the last.
+    waiting: Vec<OperatorId>,
+    /// Drafts of one cost, each with the number of its operators. Two of equal number merge, as in a binary counter.
+    drafts: Vec<(usize, Draft)>,
+}
+
+impl Relations {
+    pub fn new(encoding: &Encoding) -> Self {
+        let (task, mut waiting) = (encoding.task, encoding.task.operators().collect::<Vec<_>>());
         // Neighbours that change the same variables merge without growing.
-        drafts.sort_by_cached_key(|draft| {
-            let mut places: Vec<_> =
-                draft.changed.iter().map(|&variable| encoding.bits[variable][0]).collect();
+        waiting.sort_by_cached_key(|&operator| {
+            let mut places: Vec<_> = task
+                .all_effects(operator)
+                .map(|(fact, _)| encoding.bits[task.variable_of[fact]][0])
+                .collect();
             places.sort_unstable();
-            places
+            Reverse((task.costs[operator], places))
         });
-        let mut finished = Vec::new();
-        while drafts.len() > 1 {
-            let mut round = std::mem::take(&mut drafts).into_iter();
-            while let Some(left) = round.next() {
-                let Some(right) = round.next() else {
-                    drafts.push(left);
-                    break;
-                };
-                match budget.within(TICKS_PER_NODE * max_nodes as u64, |budget| {
-                    merge(encoding, &left, &right, budget)
-                })? {
-                    Some(merged) if size(&merged.pairs, budget)? <= max_nodes => drafts.push(merged),
-                    _ => finished.extend([left, right]),
+        Self { built: Vec::new(), waiting, drafts: Vec::new() }
+    }
+
+    /// Takes in the next operator, and says whether there was one.
+    pub fn advance(
+        &mut self,
+        encoding: &Encoding,
+        pairs: Option<&Pairs>,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        let Some(operator) = self.waiting.pop() else { return Ok(false) };
+        let (task, cost) = (encoding.task, encoding.task.costs[operator]);
+        let is_last = self.waiting.last().is_none_or(|&next| task.costs[next] != cost);
+        let mut finish = |draft| {
+            self.built.push((cost, Relation::new(encoding, draft, task.operator_count() + self.built.len())))
+        };
+        let (mut count, mut current) = (1, draft(encoding, operator, pairs, budget)?);
+        while let Some((more, earlier)) = self.drafts.pop_if(|(more, _)| *more <= count || is_last) {
+            match budget.within(TICKS_PER_NODE * MAX_RELATION_NODES as u64, |budget| {
+                merge(encoding, &earlier, &current, budget)
+            })? {
+                Some(merged) if size(&merged.pairs, budget)? <= MAX_RELATION_NODES => {
+                    (count, current) = (count + more, merged)
                 }
+                _ => finish(earlier),
             }
         }
-        for draft in finished.into_iter().chain(drafts) {
-            relations.push((
-                cost,
-                Relation::new(encoding, draft, encoding.task.operator_count() + relations.len()),
-            ));
+        if is_last {
+            finish(current)
+        } else {
+            self.drafts.push((count, current))
         }
+        Ok(true)
     }
-    Ok(relations)
 }
 
 fn merge(encoding: &Encoding, left: &Draft, right: &Draft, budget: &mut Budget) -> Result<Draft, Stop> {
@@ -137,9 +148,9 @@ fn draft(
                 })
             };
             let allowed: Vec<_> = task.facts(variable).filter(is_allowed).collect();
-            budget.tick(task.range(variable).len() * 4)?;
+            budget.tick(20 + task.range(variable).len() * 6)?;
             if is_changed || allowed.len() < task.range(variable).len() {
-                budget.tick(50 * allowed.len())?;
+                budget.tick(100 * allowed.len())?;
                 pairs = and(&pairs, &encoding.disjunction(allowed.into_iter())?, budget)?;
             }
         }
@@ -166,7 +177,7 @@ fn draft(
 
 /// The goal states. Those with two facts that h² excludes are left out as far as that keeps the diagram small.
 pub fn goal(encoding: &Encoding, pairs: Option<&Pairs>, budget: &mut Budget) -> Result<Bdd, Stop> {
-    let (task, max_nodes) = (encoding.task, tune("goal", 30_000) as usize);
+    let task = encoding.task;
     let mut goal = encoding.conjunction(&task.goal, budget)?;
     for &variable in encoding.order.iter().rev() {
         let fits_goal = |fact: &FactId| {
@@ -179,7 +190,7 @@ pub fn goal(encoding: &Encoding, pairs: Option<&Pairs>, budget: &mut Budget) -> 
     let Some(pairs) = pairs else { return Ok(goal) };
     let mut failures = 0;
     for (place, &variable) in encoding.order.iter().enumerate().rev() {
-        let narrowed = budget.within(TICKS_PER_NODE * max_nodes as u64, |budget| {
+        let narrowed = budget.within(TICKS_PER_NODE * MAX_GOAL_NODES as u64, |budget| {
             let mut allowed = encoding.none.clone();
             for fact in task.facts(variable) {
                 let mut with_fact = encoding.all.clone();
@@ -195,7 +206,7 @@ pub fn goal(encoding: &Encoding, pairs: Option<&Pairs>, budget: &mut Budget) -> 
             and(&goal, &allowed, budget)
         })?;
         match narrowed {
-            Some(narrowed) if size(&narrowed, budget)? <= max_nodes => goal = narrowed,
+            Some(narrowed) if size(&narrowed, budget)? <= MAX_GOAL_NODES => goal = narrowed,
             _ if failures == 3 => break,
             _ => failures += 1,
         }

@@ -29,54 +29,7 @@ impl Problem {
             self.plain(&analysis, &format!("heuristic `{}`", heuristic.name()), budget)?;
         }
         let (states, goal) = explore(&analysis, &forward_options(method, options), MAX_TICKS, budget)?;
-        let parent = |state: usize| states[state].arrival.map(|(parent, _)| parent);
-        let path: Vec<_> = std::iter::successors(goal, |&state| parent(state)).collect();
-        let (mut is_on_path, mut depths) = (vec![false; states.len()], vec![None; states.len()]);
-        path.iter()
-            .rev()
-            .enumerate()
-            .take(MAX_DEPTH + 1)
-            .for_each(|(depth, &state)| (is_on_path[state], depths[state]) = (true, Some(depth)));
-        depths[0] = Some(0);
-        let mut room = MAX_OTHERS;
-        // Expanded states first: they are what the search spent its time on.
-        for state in [true, false]
-            .into_iter()
-            .flat_map(|expanded| {
-                (1..states.len())
-                    .filter(move |&state| expanded || state < 10 * MAX_OTHERS)
-                    .map(move |state| (state, expanded))
-            })
-            .filter(|&(state, expanded)| states[state].is_expanded == expanded)
-            .map(|pair| pair.0)
-        {
-            if let Some(depth) = parent(state)
-                .and_then(|parent| depths[parent])
-                .filter(|&depth| room > 0 && depth < MAX_DEPTH && depths[state].is_none())
-            {
-                (depths[state], room) = (Some(depth + 1), room - 1);
-            }
-        }
-        // Each hidden state is counted at its nearest drawn ancestor.
-        let (mut owners, mut hidden, mut children) =
-            (vec![None; states.len()], vec![0; states.len()], vec![Vec::new(); states.len().min(1)]);
-        let drawn: Vec<_> = (0..states.len()).filter(|&state| depths[state].is_some()).collect();
-        drawn.iter().enumerate().for_each(|(index, &state)| owners[state] = Some(index));
-        children.resize(drawn.len(), Vec::new());
-        for state in 1..states.len() {
-            let chain: Vec<_> = std::iter::successors(Some(state), |&state| parent(state))
-                .take_while(|&state| owners[state].is_none())
-                .collect();
-            let owner = chain.last().and_then(|&top| owners[parent(top)?]);
-            chain.iter().for_each(|&state| owners[state] = owner);
-            owner.into_iter().for_each(|owner| hidden[owner] += chain.len());
-            parent(state)
-                .and_then(|parent| owners[parent])
-                .filter(|_| depths[state].is_some())
-                .into_iter()
-                .for_each(|index| children[index].push(state));
-        }
-
+        let drawn = select(&states, goal);
         let expanded = states.iter().filter(|state| state.is_expanded).count();
         let ending = if goal.is_some() { "Green: the plan" } else { "No plan so far" };
         let title = format!(
@@ -87,32 +40,77 @@ impl Problem {
         );
         let (mut picture, mut row) = (Picture { title, ..Picture::default() }, 0.0);
         let mut open = vec![(0, None)];
-        while let Some((state, above)) = open.pop() {
-            let (Explored { arrival, cost, is_expanded }, index) =
-                (&states[state], owners[state].unwrap_or(0));
+        while let Some((index, above)) = open.pop() {
+            let Drawn { state, depth, is_on_path, hidden, children } = &drawn[index];
+            let Explored { arrival, cost, is_expanded } = &states[*state];
             let action = arrival.map_or("start".to_owned(), |(_, operator)| {
                 self.model.write_step(&analysis.task.action(operator)).to_string()
             });
-            let more = if hidden[index] > 0 { format!(" +{}", hidden[index]) } else { String::new() };
+            let more = if *hidden > 0 { format!(" +{hidden}") } else { String::new() };
             let label = format!(
                 "g={}{more} {action}",
                 number::format(&(&analysis.task.scale.unit * number::from_integer(*cost)))
             );
-            let shape = if is_on_path[state] {
+            let shape = if *is_on_path {
                 Shape::Marked
             } else if *is_expanded {
                 Shape::Action
             } else {
                 Shape::Fact
             };
-            let node = picture.node(depths[state].unwrap_or(0), row, &label, shape);
+            let node = picture.node(*depth, row, &label, shape);
             above.into_iter().for_each(|above| {
-                picture.edge(above, node, "", if is_on_path[state] { Stroke::Marked } else { Stroke::Plain })
+                picture.edge(above, node, "", if *is_on_path { Stroke::Marked } else { Stroke::Plain })
             });
-            children[index].sort_by_key(|&child| (is_on_path[child], std::cmp::Reverse(child)));
-            open.extend(children[index].iter().map(|&child| (child, Some(node))));
-            row += f64::from(u8::from(children[index].is_empty()));
+            open.extend(children.iter().rev().map(|&child| (child, Some(node))));
+            row += f64::from(u8::from(children.is_empty()));
         }
         Ok(picture)
     }
+}
+
+#[derive(Default)]
+struct Drawn {
+    state: usize,
+    depth: usize,
+    is_on_path: bool,
+    /// The states that are left out and have this as their nearest drawn ancestor.
+    hidden: usize,
+    children: Vec<usize>,
+}
+
+/// The states to draw, the root first: the path, then expanded states, which the search spent its time on, then others.
+fn select(states: &[Explored], goal: Option<usize>) -> Vec<Drawn> {
+    let parent = |state: usize| states[state].arrival.map(|(parent, _)| parent);
+    let path: Vec<_> = std::iter::successors(goal, |&state| parent(state)).collect();
+    let others = [true, false].into_iter().flat_map(|is_expanded| {
+        (1..states.len()).filter(move |&state| states[state].is_expanded == is_expanded)
+    });
+    let mut drawn = vec![Drawn { is_on_path: goal.is_some(), ..Drawn::default() }];
+    // For each state, the place in `drawn` of itself or its nearest drawn ancestor.
+    let (mut owners, mut room) = (vec![None; states.len()], MAX_OTHERS);
+    owners[0] = Some(0);
+    for (state, is_on_path) in
+        path.into_iter().rev().map(|state| (state, true)).chain(others.map(|state| (state, false)))
+    {
+        let above = parent(state)
+            .and_then(|parent| owners[parent])
+            .filter(|&above| owners[state].is_none() && drawn[above].depth < MAX_DEPTH);
+        if let Some(above) = above.filter(|_| is_on_path || room > 0) {
+            let place = drawn.len();
+            drawn[above].children.push(place);
+            drawn.push(Drawn { state, depth: drawn[above].depth + 1, is_on_path, ..Drawn::default() });
+            (owners[state], room) = (Some(place), room - usize::from(!is_on_path));
+        }
+    }
+    for state in 1..states.len() {
+        let chain: Vec<_> = std::iter::successors(Some(state), |&state| parent(state))
+            .take_while(|&state| owners[state].is_none())
+            .collect();
+        if let Some(owner) = chain.last().and_then(|&top| owners[parent(top)?]) {
+            chain.iter().for_each(|&state| owners[state] = Some(owner));
+            drawn[owner].hidden += chain.len();
+        }
+    }
+    drawn
 }

@@ -10,10 +10,13 @@ use super::partitioning::{Orders, Partitioning};
 use super::patterns::Patterns;
 use super::table::{CostPartitioning, LANES};
 use super::view::View;
-use crate::{Pairs, tune};
+use crate::Pairs;
 
 /// How orders are varied: the weight of stolen costs, and the noise.
 const ORDER_STYLES: [(f64, f64); 4] = [(1.0, 0.0), (1.0, 1.0), (0.5, 0.3), (0.0, 0.3)];
+
+/// A large pattern may have a transition for each so many ticks that growing patterns gets.
+const TICKS_PER_TRANSITION: usize = 100;
 
 /// Which abstractions to build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,14 +74,10 @@ impl<'a> Abstractions<'a> {
     ) -> Result<CostPartitioning, Stop> {
         let end = budget.spent() + ticks;
         if self.kinds.projections {
-            self.add_projections(
-                ticks * tune("sys", 25) as u64 / 100,
-                ticks * tune("big", 10) as u64 / 100,
-                budget,
-            )?;
+            self.add_projections(ticks / 4, ticks / 10, budget)?;
         }
-        if self.kinds.cartesian && tune("cart", 15) > 0 {
-            self.add_cartesian(ticks * tune("cart", 15) as u64 / 100, budget)?;
+        if self.kinds.cartesian {
+            self.add_cartesian(ticks * 3 / 20, budget)?;
         }
         budget.tick(3 * samples.len() * self.abstractions.len())?;
         let abstract_states = |state: &Vec<FactId>| {
@@ -105,7 +104,8 @@ impl<'a> Abstractions<'a> {
             &rated.iter().map(|pair| &pair.1).collect::<Vec<_>>(),
             typical,
             self.view.weights,
-        );
+            budget,
+        )?;
         self.partitionings = rated.into_iter().map(|pair| pair.1).collect();
         self.forget_unused();
         Ok(table)
@@ -121,7 +121,7 @@ impl<'a> Abstractions<'a> {
             if budget.spent() < end {
                 self.abstractions.extend(self.patterns.grow(
                     &self.view,
-                    large as usize / tune("div", 100) as usize,
+                    large as usize / TICKS_PER_TRANSITION,
                     &mut self.random,
                     budget,
                 )?);

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clap::Args;
 use planward::{
-    Budget, Encoding, Error, Heuristic, Limits, Method, Mode, Options, Outcome, Problem, Reason, Solution,
-    Status, number,
+    Budget, Encoding, Error, Event, Heuristic, Limits, Method, Mode, Options, Outcome, Problem, Reason,
+    Solution, Status, number,
 };
 
 use super::{Files, LimitArguments, encodings, heuristics, methods, output, watchdog};
@@ -117,26 +117,17 @@ pub fn run(arguments: Arguments) -> u8 {
     if !json {
         output::diagnostics(problem.warnings());
     }
-    let mut outcome = problem
-        .solve_within(&options, &mut budget, &mut |solution| arguments.record(solution, &mut lock(&interim)));
-    if !json {
-        outcome.diagnostics.drain(..problem.warnings().len());
-    }
-    // The lock keeps the watchdog out: a plan found at the limit still gets its order.
-    let mut interim = lock(&interim);
-    if let Some(solution) =
-        outcome.solution.as_ref().filter(|_| arguments.partial_order || arguments.agents.is_some())
-    {
-        match problem.deorder(&solution.steps, arguments.agents.as_deref(), &mut Budget::default()) {
-            Ok(order) => outcome.partial_order = Some(order),
-            Err(error) => {
-                (outcome.status, outcome.diagnostics) =
-                    (error.status, [outcome.diagnostics, error.diagnostics].concat())
-            }
+    problem.solve_within(&options, &mut budget, &mut |event| match event {
+        Event::Plan(solution) => arguments.record(solution, &mut lock(&interim)),
+        // The lock keeps the watchdog out: a plan found at the limit still gets its order.
+        Event::Done(outcome) => {
+            let mut interim = lock(&interim);
+            interim.outcome = arguments.complete(&problem, outcome.clone());
+            interim.finish(json)
         }
-    }
-    interim.outcome = outcome;
-    interim.finish(json)
+        _ => {}
+    });
+    unreachable!("every run ends with its outcome")
 }
 
 impl Arguments {
@@ -167,6 +158,23 @@ impl Arguments {
         let problem = Problem::read(self.files.read()?, budget)?;
         self.agents.iter().try_for_each(|kind| problem.agents(kind).map(drop))?;
         Ok(problem)
+    }
+
+    /// Adds the partial order if it is asked for, and drops the warnings that have been shown.
+    fn complete(&self, problem: &Problem, mut outcome: Outcome) -> Outcome {
+        outcome.diagnostics.drain(..if self.json { 0 } else { problem.warnings().len() });
+        if let Some(solution) =
+            outcome.solution.as_ref().filter(|_| self.partial_order || self.agents.is_some())
+        {
+            match problem.deorder(&solution.steps, self.agents.as_deref(), &mut Budget::default()) {
+                Ok(order) => outcome.partial_order = Some(order),
+                Err(error) => {
+                    (outcome.status, outcome.diagnostics) =
+                        (error.status, [outcome.diagnostics, error.diagnostics].concat())
+                }
+            }
+        }
+        outcome
     }
 
     /// Finds out before a long search that its result could not be saved, or would replace an input.

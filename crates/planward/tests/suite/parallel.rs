@@ -36,7 +36,7 @@ fn fewest_steps(task: &Task) -> Option<usize> {
                 open.extend(
                     graph.edges[state]
                         .iter()
-                        .filter(|edge| fits(edge.0))
+                        .filter(|edge| edge.1 != state && fits(edge.0))
                         .map(|&(operator, next)| (next, [&step[..], &[operator]].concat())),
                 );
             }

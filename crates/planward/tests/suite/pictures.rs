@@ -26,7 +26,7 @@ fn the_first_actions_of_delivery_show_their_mutexes() {
     let node = |label: &str| {
         dot.lines().find(|line| line.contains(label)).unwrap().split_whitespace().next().unwrap()
     };
-    let are_mutex = |left, right| {
+    let are_mutex = |left: &str, right: &str| {
         [(left, right), (right, left)]
             .iter()
             .any(|(from, to)| dot.contains(&format!("{} -> {} [color=\"#d9534f\"", node(from), node(to))))

@@ -80,7 +80,7 @@ pub fn courier(seed: u64) -> [String; 2] {
     let (mut init, mut goal) = (String::new(), String::new());
     for (from, to) in (0..3).flat_map(|from| (0..3).map(move |to| (from, to))).filter(|(from, to)| from != to)
     {
-        init += &if seed % 3 == 0 || random.u8(..3) > 0 {
+        init += &if seed.is_multiple_of(3) || random.u8(..3) > 0 {
             format!("(road p{from} p{to})")
         } else {
             String::new()
@@ -91,7 +91,7 @@ pub fn courier(seed: u64) -> [String; 2] {
     for item in 0..random.usize(1..4) {
         init += &format!("(lies i{item} p{})", random.usize(..3));
         goal += &format!("(lies i{item} p{})", random.usize(..4) / 3);
-        goal += &if item == 0 && seed % 2 == 0 { "(sealed i0)".to_owned() } else { String::new() };
+        goal += &if item == 0 && seed.is_multiple_of(2) { "(sealed i0)".to_owned() } else { String::new() };
     }
     let objects = "p0 p1 p2 - place c0 c1 - carrier i0 i1 i2 - item";
     [
