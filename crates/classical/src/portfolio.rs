@@ -17,6 +17,8 @@ const FIRST_TURN: u64 = 200_000;
 /// The longest turn: long enough that refilling the caches does not count.
 const LONGEST_TURN: u64 = 5_000_000;
 
+/// As much as a main thread usually has.
+const HELPER_STACK: usize = 8 << 20;
 /// The member with the best forecast has its share multiplied by this.
 const LEADER_BONUS: u64 = 6;
 
@@ -181,7 +183,10 @@ impl<'b> Portfolio<'b> {
                 for _ in 0..helpers {
                     let (board, mut budget) = (&board, own.clone());
                     // If the system has no thread to spare, the others do its work.
-                    std::thread::Builder::new().spawn_scoped(scope, move || work(board, &mut budget)).ok();
+                    std::thread::Builder::new()
+                        .stack_size(HELPER_STACK)
+                        .spawn_scoped(scope, move || work(board, &mut budget))
+                        .ok();
                 }
                 work(&board, &mut own);
             });

@@ -50,7 +50,7 @@ impl AxiomEvaluator {
         for seeds in self.seeds.iter() {
             self.open.extend(seeds);
             while let Some(axiom) = self.open.pop() {
-                work += 3;
+                work += 5;
                 let axiom = task.axioms[axiom as usize];
                 if !packing.holds(state, axiom.head) && packing.all_hold(state, &task.conditions[axiom.body])
                 {

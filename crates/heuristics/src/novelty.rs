@@ -3,7 +3,7 @@
 //!
 //! A state that shares its parent's partition can only be new through the facts that the step changed, so only
 //! their rows of the pair table are looked at. A pair is kept in the row of one of its facts, so it may be taken
-//! for new twice.
+//! for new twice. Derived facts count only as partners.
 
 use planward_base::{Budget, Stop, bits};
 use planward_ground::{FactId, Forward, Task};
@@ -74,7 +74,7 @@ impl Heuristic<Forward<'_>> for Novelty {
                         .filter(|&fact| space.packing.holds(visit.state, fact)),
                 );
             }
-            _ => self.changed.extend(space.facts(visit.state)),
+            _ => self.changed.extend(space.facts(visit.state).iter().filter(|&&fact| !task.is_derived(fact))),
         }
         let partition = &mut self.partitions[index as usize];
         let mut novelty = 3;
@@ -97,7 +97,7 @@ impl Heuristic<Forward<'_>> for Novelty {
                     novelty = 2;
                 }
             }
-            budget.tick(task.variable_count() + self.changed.len() * (4 + words / 4))?;
+            budget.tick(task.variable_count() + self.changed.len() * (4 + words / 3))?;
         }
         for fact in &self.changed {
             if bits::insert(&mut partition.seen, fact.index()) {

@@ -11,12 +11,12 @@ use super::apply::{and, or};
 
 pub type Bdd = BCDDFunction;
 
-/// The library recurses once for each bit, on the caller's stack.
-pub const MAX_BITS: usize = 1500;
+/// Operations recurse once for each bit, on the caller's stack.
+pub const MAX_BITS: usize = 1000;
 const MAX_NODES: u64 = 1 << 26;
 const BYTES_PER_NODE: u64 = 48;
 const MIN_COLLECTION: usize = 1 << 19;
-const CACHE_ENTRIES: usize = 1 << 19;
+const CACHE_ENTRIES: usize = 1 << 18;
 
 /// A full node table means that memory has run out.
 pub fn fits<T>(result: AllocResult<T>) -> Result<T, Stop> {

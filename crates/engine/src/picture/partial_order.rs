@@ -1,7 +1,5 @@
 //! A partial order with its causal links. Each step stands as far left as the orderings allow.
 
-use std::collections::BTreeSet;
-
 use super::{Picture, Shape, Stroke};
 use crate::PartialPlan;
 
@@ -26,9 +24,11 @@ impl PartialPlan {
             .for_each(|&(earlier, later)| columns[later] = columns[later].max(columns[earlier] + 1));
         (columns[0], columns[count + 1]) = (0, columns[..=shown].iter().max().map_or(1, |last| last + 1));
         let is_shown = |step: usize| step <= shown || shown == count;
-        let (mut heights, mut nodes, mut linked) =
-            (vec![0.0; columns[count + 1] + 1], vec![0; count + 2], BTreeSet::new());
-        for step in (0..count + 2).filter(|&step| is_shown(step)) {
+        // Each step has rows of its own, so a link can run along them without crossing another step.
+        let mut steps: Vec<_> = (0..count + 2).filter(|&step| is_shown(step)).collect();
+        steps.sort_by_key(|&step| columns[step]);
+        let (mut height, mut nodes) = (0.0, vec![0; count + 2]);
+        for step in steps {
             let links = &self.links[self.links.partition_point(|link| link.to < step)
                 ..self.links.partition_point(|link| link.to <= step)];
             // What steps supply says more than what was there from the start.
@@ -45,25 +45,24 @@ impl PartialPlan {
             };
             let more =
                 if drawn < links.len() { format!(" +{} links", links.len() - drawn) } else { String::new() };
-            // Columns start at different heights, so that a link past a column does not run through its step.
-            let (column, room) = (columns[step], 1.0 + drawn as f64 / 2.0);
-            let row = heights[column] + [0.0, 2.5, 5.0][column % 3] + room / 2.0;
-            heights[column] += room;
-            nodes[step] = picture.node(column, row, &(name + &more), shape);
-            for link in &links[..drawn] {
+            let drawn = &links[..drawn];
+            let is_unlinked =
+                |pair: &&(usize, usize)| pair.1 == step && drawn.iter().all(|link| link.from != pair.0);
+            let orderings: Vec<_> = self.orderings.iter().filter(is_unlinked).collect();
+            let room = 0.6 + (drawn.len() + orderings.len()).max(1) as f64 / 2.0;
+            nodes[step] = picture.node(columns[step], height + room / 2.0, &(name + &more), shape);
+            height += room;
+            for link in drawn {
                 picture.edge(
                     nodes[link.from],
                     nodes[step],
                     &link.condition,
                     if link.from == 0 { Stroke::Faint } else { Stroke::Plain },
                 );
-                linked.insert((link.from, step));
             }
-        }
-        for &(earlier, later) in
-            self.orderings.iter().filter(|pair| is_shown(pair.1) && !linked.contains(pair))
-        {
-            picture.edge(nodes[earlier], nodes[later], "", Stroke::Dashed);
+            orderings
+                .iter()
+                .for_each(|pair| picture.edge(nodes[pair.0], nodes[step], "after", Stroke::Dashed));
         }
         picture
     }

@@ -100,7 +100,9 @@ impl Problem {
                         Shape::Action,
                     )
                 });
-                actions = column(&mut picture, "new actions".to_owned(), items.collect(), |left, right| {
+                let items: Vec<_> = items.collect();
+                let heading = if items.is_empty() { "no new action" } else { "new actions" };
+                actions = column(&mut picture, heading.to_owned(), items, |left, right| {
                     graph.are_mutex(left, right, level)
                 });
                 connect(&mut picture, &graph, &facts, &actions, Stroke::Plain);

@@ -95,8 +95,9 @@ impl Picture {
                     escaped(&edge.label)
                 );
                 format!(
-                    "M{x1:.0} {y1:.0}C{0:.0} {y1:.0} {0:.0} {y:.0} {start:.0} {y:.0}H{1:.0}L{x2:.0} {y2:.0}",
-                    x1.midpoint(start),
+                    "M{x1:.0} {y1:.0}C{0:.0} {y1:.0} {0:.0} {y:.0} {1:.0} {y:.0}H{2:.0}L{x2:.0} {y2:.0}",
+                    x1 + GAP * 0.35,
+                    x1 + GAP * 0.7,
                     x2 - 10.0
                 )
             };

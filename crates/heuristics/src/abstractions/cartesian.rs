@@ -16,7 +16,7 @@ use super::abstraction::{Abstraction, DEAD, LEAF, Lookup, Split};
 use super::view::View;
 
 /// Refinement stops at this many transitions and loops.
-const MAX_TRANSITIONS: usize = 1_000_000;
+const MAX_TRANSITIONS: usize = 400_000;
 
 #[derive(Default)]
 struct State {
