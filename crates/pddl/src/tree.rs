@@ -3,7 +3,7 @@
 use planward_base::{Budget, Stop};
 use planward_model::{Diagnostic, FileId, Source, Span};
 
-use crate::{Log, balance};
+use crate::{Log, MAX_DIAGNOSTICS, balance};
 
 /// The deepest nesting of parentheses. Everything downstream recurses over formulas, so this guards the stack.
 pub const MAX_DEPTH: usize = 256;
@@ -76,6 +76,9 @@ impl<'a> Tree<'a> {
             log.add(refusal);
             tree.entries.truncate(1);
             tree.damaged.push(tree.everything());
+        }
+        if tree.damaged.len() > MAX_DIAGNOSTICS {
+            tree.damaged = vec![tree.everything()];
         }
         tree.entries[0].next = tree.entries.len() as u32;
         Ok(tree)

@@ -98,8 +98,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    fn is_damaged(&self, span: Span) -> bool {
+        self.damaged.iter().any(|damaged| damaged.contains(span))
+    }
+
     fn report(&mut self, diagnostic: Diagnostic) {
-        if !diagnostic.span.is_some_and(|span| self.damaged.iter().any(|damaged| damaged.contains(span))) {
+        if !diagnostic.span.is_some_and(|span| self.is_damaged(span)) {
             self.log.add(diagnostic);
         }
     }
@@ -124,7 +128,11 @@ impl<'a> Reader<'a> {
         name: Node,
         known: impl IntoIterator<Item = &'b str>,
     ) -> Diagnostic {
-        let help = if self.log.is_full() { None } else { suggest(name.spelling(), known) };
+        let help = if self.log.is_full() || self.is_damaged(name.span()) {
+            None
+        } else {
+            suggest(name.spelling(), known)
+        };
         Diagnostic::error(code, name.span(), format!("unknown {what} {}", name.quote())).help(help)
     }
 
