@@ -28,7 +28,7 @@ pub use optimal::{Prunings, proving_members, pruned_astar};
 pub use pocl::pocl_members;
 pub use portfolio::{Aim, Conclusion, Member, Portfolio, Verdict};
 pub use regression::regression;
-pub use sat::{Encoding, dimacs, sat, staged_sat};
+pub use sat::{Encoding, dimacs, sat_members};
 pub use satisficing::{first_plan_members, improving_members};
 pub use solver::{Best, Report, Solver};
 pub use symbolic::{MAX_BITS, suits_symbolic, symbolic};

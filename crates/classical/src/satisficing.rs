@@ -11,7 +11,8 @@ use planward_search::{Evaluation, Measure, Queue, Settings};
 use crate::forward::{BOOST, ForwardSolver, Heuristics};
 use crate::neighbourhood::Neighbourhood;
 use crate::restarts::Restarts;
-use crate::{Analysis, Encoding, Member, Solver, staged_sat};
+use crate::sat::staged_sat;
+use crate::{Analysis, Encoding, Member, Solver};
 
 /// Lookahead gives longer plans, so a search without it goes first for about this many ticks, if that is enough
 /// for [`USEFUL_EVALUATIONS`].

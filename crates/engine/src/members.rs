@@ -3,7 +3,7 @@
 use planward_base::Stop;
 use planward_classical::{
     Algorithm, Analysis, Encoding, ForwardOptions, MAX_BITS, Member, first_plan_members, forward_search,
-    graphplan, improving_members, pocl_members, proving_members, pruned_astar, regression, sat, staged_sat,
+    graphplan, improving_members, pocl_members, proving_members, pruned_astar, regression, sat_members,
     suits_symbolic, symbolic,
 };
 use planward_model::{Diagnostic, Feature, Model};
@@ -13,11 +13,6 @@ use crate::{Budget, Heuristic, Method, Mode, Options};
 
 /// More threads than this would only repeat each other.
 const MAX_THREADS: usize = 64;
-
-/// The whole SAT formula gives better plans than its stages, so it gets this many ticks first.
-const HEAD_START: u64 = 30_000_000;
-
-const STAGE_CLAUSES: usize = 20_000_000;
 
 pub fn threads(options: &Options) -> usize {
     options
@@ -122,14 +117,7 @@ pub fn members<'a>(
         Method::Sat => {
             let encoding =
                 options.encoding.unwrap_or(if optimal { Encoding::Sequential } else { Encoding::Exists });
-            let in_order = optimal || options.fewest_steps;
-            let at_once = Member::new(name, move |budget| sat(whole, plain, encoding, in_order, budget));
-            let staged = Member::new("sat in stages", move |budget| {
-                staged_sat(whole, plain, encoding, STAGE_CLAUSES, budget)
-            })
-            .share(3)
-            .after(HEAD_START);
-            return Ok(Ok([at_once].into_iter().chain((!in_order).then_some(staged)).collect()));
+            return Ok(Ok(sat_members(whole, plain, encoding, optimal || options.fewest_steps)));
         }
         Method::Pocl => return Ok(Ok(pocl_members(whole, plain))),
         // A named method is the textbook's. Without one, an optimal search may prune.

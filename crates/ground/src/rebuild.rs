@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 use planward_base::{Budget, Interner, Jagged, Stop};
 
-use crate::prune::{Selection, select_among};
+use crate::prune::{Selection, select, select_among};
 use crate::{Axiom, ConditionalEffect, FactId, OperatorId, Task};
 
 /// What becomes of an old fact.
@@ -28,6 +28,33 @@ pub struct Rebuild<'a> {
 }
 
 impl Task {
+    /// The part of a plain task that matters for going from a reachable `state` to `goal` with the `allowed`
+    /// operators, and for each of its operators the number here. `None` means that there is no way.
+    pub fn stage(
+        &self,
+        state: &[FactId],
+        goal: Vec<FactId>,
+        allowed: &FixedBitSet,
+        budget: &mut Budget,
+    ) -> Result<Option<(Task, Vec<OperatorId>)>, Stop> {
+        let mut stage = Task { initial: state.to_vec(), goal, ..self.without_operators() };
+        for operator in allowed.ones().map(OperatorId::new) {
+            stage.add_plain_operator(
+                &self.preconditions[operator],
+                &self.effects[operator],
+                self.costs[operator],
+                operator.0,
+            );
+        }
+        budget.tick(10 * (self.fact_count() + stage.operator_count()))?;
+        let Some(selection) = select(&stage, budget)? else { return Ok(None) };
+        Ok(Rebuild::new(&stage, &selection).finish(&stage.mutex_groups, budget)?.map(|mut part| {
+            let numbers: Vec<_> = part.origins.iter().copied().map(OperatorId).collect();
+            part.origins = numbers.iter().map(|&operator| self.origins[operator]).collect();
+            (part, numbers)
+        }))
+    }
+
     /// The task with only the `allowed` operators, and whatever they leave reachable and relevant. `None` means
     /// that the goal is then out of reach.
     pub fn restrict(&self, allowed: &FixedBitSet, budget: &mut Budget) -> Result<Option<Task>, Stop> {

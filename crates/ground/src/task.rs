@@ -224,6 +224,37 @@ impl Task {
         })
     }
 
+    /// The same variables, initial state and goal, with no operator or axiom.
+    pub(crate) fn without_operators(&self) -> Self {
+        Self {
+            first_facts: self.first_facts.clone(),
+            variable_of: self.variable_of.clone(),
+            atom_of: self.atom_of.clone(),
+            layers: self.layers.clone(),
+            initial: self.initial.clone(),
+            goal: self.goal.clone(),
+            scale: self.scale.clone(),
+            mutex_groups: self.mutex_groups.clone(),
+            labels: self.labels.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Appends an operator without conditional effects.
+    pub(crate) fn add_plain_operator(
+        &mut self,
+        needs: &[FactId],
+        effects: &[FactId],
+        cost: Cost,
+        origin: u32,
+    ) {
+        self.preconditions.push(needs.iter().copied());
+        self.effects.push(effects.iter().copied());
+        self.conditional_effects.push([]);
+        self.costs.push(cost);
+        self.origins.push(origin);
+    }
+
     /// Appends a variable with a fact for each of `atoms`, and returns its first fact.
     pub(crate) fn add_variable(
         &mut self,

@@ -13,18 +13,7 @@ impl Task {
         extra: usize,
         budget: &mut Budget,
     ) -> Result<Option<Task>, Stop> {
-        let mut plain = Task {
-            first_facts: self.first_facts.clone(),
-            variable_of: self.variable_of.clone(),
-            atom_of: self.atom_of.clone(),
-            layers: self.layers.clone(),
-            initial: self.initial.clone(),
-            goal: self.goal.clone(),
-            scale: self.scale.clone(),
-            mutex_groups: self.mutex_groups.clone(),
-            labels: self.labels.clone(),
-            ..Task::default()
-        };
+        let mut plain = self.without_operators();
         let mut room = self.operator_count() + extra;
         for operator in self.operators() {
             let mut cases = vec![self.preconditions[operator].to_vec()];
@@ -53,11 +42,7 @@ impl Task {
                 effects.dedup_by_key(|fact| self.variable_of[*fact]);
                 effects.retain(|fact| !needs.contains(fact));
                 if !effects.is_empty() {
-                    plain.preconditions.push(needs);
-                    plain.effects.push(effects);
-                    plain.conditional_effects.push([]);
-                    plain.costs.push(self.costs[operator]);
-                    plain.origins.push(self.origins[operator]);
+                    plain.add_plain_operator(&needs, &effects, self.costs[operator], self.origins[operator]);
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 mod abstractions;
 mod exploration;
+mod focus;
 mod from_start;
 mod landmark_count;
 mod landmark_cut;
@@ -18,6 +19,7 @@ mod simple;
 mod weights;
 
 pub use abstractions::{Abstractions, CostPartitioning, Kinds};
+pub use focus::Focus;
 pub use from_start::{Combination, FromStart};
 pub use landmark_count::LandmarkCount;
 pub use landmark_cut::{LandmarkCut, OptimalRelaxedPlan};

@@ -5,18 +5,21 @@
 //! goes through the horizons in order.
 
 mod agenda;
+mod focused;
 mod formula;
+mod stages;
 mod unrolling;
 
 use std::fmt::Write;
 
 use planward_base::{Budget, Stop};
 use planward_ground::{OperatorId, Task};
-use planward_heuristics::{Combination, FromStart};
+use planward_heuristics::{Combination, FromStart, Pairs};
 use planward_search::{Cost, Statistics};
 
-use crate::{Analysis, Best, Report, Solver};
-pub use agenda::staged_sat;
+use crate::{Analysis, Best, Member, Report, Solver};
+pub(crate) use agenda::staged_sat;
+use focused::focused_sat;
 pub use formula::Encoding;
 use formula::Formula;
 use unrolling::{Answer, Unrolling};
@@ -26,6 +29,9 @@ const MAX_CLAUSES: usize = 40_000_000;
 
 /// Each horizon gets this part of the ticks of the one before.
 const RATE: f64 = 0.8;
+
+/// The whole formula gives better plans than stages do, so it gets this many ticks first.
+const HEAD_START: u64 = 2_000_000;
 
 struct Horizon {
     steps: usize,
@@ -48,8 +54,34 @@ struct Sat<'a> {
     statistics: Statistics,
 }
 
-/// SAT planning on `plain`, a plain form of `whole`. With `in_order` the plan has the fewest steps of its encoding.
-pub fn sat<'a>(
+/// SAT planning on `plain`, a plain form of `whole`. With `in_order` the plan has the fewest steps of its encoding;
+/// without, two ways to plan in stages take turns with the whole formula.
+pub fn sat_members<'a>(
+    whole: &'a Analysis,
+    plain: &'a Analysis,
+    encoding: Encoding,
+    in_order: bool,
+) -> Vec<Member<'a>> {
+    let at_once = Member::new("sat", move |budget| sat(whole, plain, encoding, in_order, budget));
+    if in_order {
+        return vec![at_once];
+    }
+    // Both uses of the whole formula start with h², which focused stages need not wait for.
+    let mutexes = Pairs::effort(&plain.task).unwrap_or(0);
+    let staged = Member::new("sat in stages", move |budget| {
+        staged_sat(whole, plain, encoding, MAX_CLAUSES / 2, budget)
+    });
+    let focused = Member::new("sat in focused stages", move |budget| {
+        focused_sat(whole, plain, encoding, MAX_CLAUSES / 4, budget)
+    });
+    vec![
+        at_once.after(mutexes),
+        staged.share(2).after(4 * HEAD_START + mutexes),
+        focused.share(4).after(HEAD_START),
+    ]
+}
+
+fn sat<'a>(
     whole: &'a Analysis,
     plain: &'a Analysis,
     encoding: Encoding,
@@ -113,11 +145,9 @@ impl Solver for Sat<'_> {
             unrolling.assert(formula.start(&formula.task.initial));
             unrolling
         });
-        while unrolling.steps < horizon.steps {
-            unrolling.add_step(formula, budget)?;
-            if unrolling.steps == horizon.steps && !self.in_order {
-                unrolling.assert(formula.goal(horizon.steps));
-            }
+        unrolling.extend(formula, horizon.steps, budget)?;
+        if !self.in_order {
+            unrolling.assert(formula.goal(horizon.steps));
         }
         // Each call starts at the top of the search tree, so a turn must be long enough to get somewhere.
         let answer = unrolling.solve(

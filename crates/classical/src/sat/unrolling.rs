@@ -55,15 +55,19 @@ impl Unrolling {
         }
     }
 
-    pub fn add_step(&mut self, formula: &Formula, budget: &mut Budget) -> Result<(), Stop> {
-        if !formula.can_number(self.steps + 1) {
+    /// Adds steps until there are at least `horizon`.
+    pub fn extend(&mut self, formula: &Formula, horizon: usize, budget: &mut Budget) -> Result<(), Stop> {
+        if !formula.can_number(horizon) {
             return Err(Stop::Memory);
         }
-        for clause in formula.clauses.iter() {
-            budget.tick(30 + 5 * clause.len())?;
-            self.solver.add_clause(clause.iter().map(|&literal| inside(formula.shift(literal, self.steps))));
+        while self.steps < horizon {
+            for clause in formula.clauses.iter() {
+                budget.tick(30 + 5 * clause.len())?;
+                self.solver
+                    .add_clause(clause.iter().map(|&literal| inside(formula.shift(literal, self.steps))));
+            }
+            self.steps += 1;
         }
-        self.steps += 1;
         Ok(())
     }
 
