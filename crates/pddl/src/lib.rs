@@ -51,14 +51,22 @@ struct Log {
     diagnostics: Vec<Diagnostic>,
     errors: usize,
     warnings: usize,
+    hidden_errors: usize,
 }
 
 impl Log {
     fn add(&mut self, diagnostic: Diagnostic) {
+        // One unknown type serves a whole list of objects.
+        if self.diagnostics.last() == Some(&diagnostic) {
+            return;
+        }
         let count = if diagnostic.is_error() { &mut self.errors } else { &mut self.warnings };
         *count += 1;
-        if *count <= MAX_DIAGNOSTICS {
+        // A refusal decides the exit code, so it is never left out.
+        if *count <= MAX_DIAGNOSTICS || diagnostic.code == Diagnostic::UNSUPPORTED {
             self.diagnostics.push(diagnostic);
+        } else {
+            self.hidden_errors += usize::from(diagnostic.is_error());
         }
     }
 
@@ -69,8 +77,8 @@ impl Log {
     fn finish(mut self) -> Vec<Diagnostic> {
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.span.map(|span| (span.file, span.start)));
         self.diagnostics.dedup();
-        if self.errors > MAX_DIAGNOSTICS {
-            let message = format!("{} more errors are not shown", self.errors - MAX_DIAGNOSTICS);
+        if self.hidden_errors > 0 {
+            let message = format!("{} more errors are not shown", self.hidden_errors);
             self.diagnostics.push(Diagnostic::error("too-many-errors", None, message));
         }
         self.diagnostics

@@ -105,6 +105,17 @@ fn other_dialects_are_refused_by_name() {
 }
 
 #[test]
+fn many_errors_hide_neither_another_mistake_nor_a_refusal() {
+    let names: String = (0..300).map(|number| format!("x{number} ")).collect();
+    let typed = format!("{names} - crate p1 p2 p3 -");
+    assert_eq!(errors(&[("p1 p2 p3 -", &typed), ("p1 library", "p1 libary")], Status::InputError).len(), 2);
+    let atoms =
+        format!("{} (unknown (at p3 lab))", names.replace('x', "(holding x").replace(" (", ") (") + ")");
+    let found = errors(&[("(at p3 lab)", &atoms)], Status::Unsupported);
+    assert_eq!(found.last().unwrap().message, "100 more errors are not shown");
+}
+
+#[test]
 fn costs_that_search_cannot_take_are_refused() {
     let with_cost = |cost: &str, mode| {
         let effect = format!("(robot-at ?to) (increase (total-cost) {cost})");
