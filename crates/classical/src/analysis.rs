@@ -116,13 +116,18 @@ impl Analysis {
         if let Some(Reduction::Smaller(part)) = self.reduction.value.get() { part } else { self }
     }
 
+    /// About the ticks of one round of h², unless it cannot run or would take too long.
+    fn pairs_effort(&self) -> Option<u64> {
+        Pairs::effort(&self.task).filter(|&effort| effort < MAX_REDUCTION_TICKS)
+    }
+
     /// A member that runs h² once the others have spent as much, and goes on with `then` if that removed a twentieth
     /// of the operators.
     pub(crate) fn reducer<'a>(
         &'a self,
         then: impl FnOnce(&mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a,
     ) -> Option<Member<'a>> {
-        let effort = Pairs::effort(&self.task).filter(|&effort| effort < MAX_REDUCTION_TICKS)?;
+        let effort = self.pairs_effort()?;
         let member = Member::new("search after h²", move |budget| match self.reduce(budget)? {
             None => Ok(proved_unsolvable()),
             Some(part) if part.task.operator_count() * 20 < self.task.operator_count() * 19 => then(budget),
@@ -136,7 +141,7 @@ impl Analysis {
         let task = &self.task;
         let pairs = self.pairs.get(|| {
             let mut pairs = None;
-            if let Some(effort) = Pairs::effort(task).filter(|&effort| effort < MAX_REDUCTION_TICKS) {
+            if let Some(effort) = self.pairs_effort() {
                 let ticks = MAX_REDUCTION_TICKS.min(effort * REDUCTION_ROUNDS + 1_000_000);
                 budget.within(ticks, |budget| {
                     pairs.insert(Pairs::reachable(task, budget)?).connect(task, budget)

@@ -21,7 +21,6 @@ pub(crate) struct ForwardSolver<'a> {
     reopens: bool,
     /// If the first queue's first rank is at most this many times the optimum, the factor.
     rank_factor: Option<Cost>,
-    lower_bound: Cost,
 }
 
 impl<'a> ForwardSolver<'a> {
@@ -38,7 +37,6 @@ impl<'a> ForwardSolver<'a> {
             search: BestFirst::new(Forward::new(&part.task), heuristics, settings),
             reopens,
             rank_factor: None,
-            lower_bound: 0,
         }
     }
 }
@@ -46,11 +44,7 @@ impl<'a> ForwardSolver<'a> {
 impl Solver for ForwardSolver<'_> {
     fn run(&mut self, ticks: u64, best: Option<&Best>, budget: &mut Budget) -> Result<Report, Stop> {
         self.search.set_bound(best.map_or(Cost::MAX, |best| best.cost));
-        let status = self.search.run(ticks, budget)?;
-        self.lower_bound = self
-            .lower_bound
-            .max(self.rank_factor.map_or(0, |factor| self.search.highest_rank().div_ceil(factor)));
-        Ok(match status {
+        Ok(match self.search.run(ticks, budget)? {
             Status::Found(plan) => self.whole.report(self.search.space().task, plan, budget)?,
             Status::Exhausted if best.is_none() || self.reopens => Report::Exhausted,
             Status::Exhausted => Report::GaveUp,
@@ -59,7 +53,7 @@ impl Solver for ForwardSolver<'_> {
     }
 
     fn lower_bound(&self) -> Cost {
-        self.lower_bound
+        self.rank_factor.map_or(0, |factor| self.search.highest_rank().div_ceil(factor))
     }
 
     fn statistics(&self) -> Statistics {

@@ -6,12 +6,11 @@ use planward_ground::FactId;
 use planward_search::Statistics;
 
 use super::formula::{Encoding, Formula};
-use super::stages::Stages;
+use super::stages::{Stages, patience};
 use super::unrolling::{Answer, Unrolling};
 use crate::{Analysis, Best, Report, Solver};
 
-/// A horizon that gives no answer in this time is passed over.
-const TICKS_PER_CLAUSE: u64 = 100;
+/// What a call gets on top of [`patience`].
 const LEAST_TICKS: u64 = 10_000_000;
 
 struct Agenda<'a> {
@@ -49,7 +48,7 @@ impl Agenda<'_> {
             |facts: &[FactId]| facts.iter().map(|&fact| formula.fact(fact, horizon)).collect::<Vec<_>>();
         let assumed: Vec<_> =
             formula.start(&self.stages.state).chain(literals(&self.stages.reached)).collect();
-        let ticks = (horizon * formula.clauses.len()) as u64 * TICKS_PER_CLAUSE + LEAST_TICKS;
+        let ticks = patience(formula, horizon) + LEAST_TICKS;
         self.stages.statistics.expanded += 1;
         self.unrolling.solve(formula, [&assumed, &literals(next)], horizon, ticks, budget)
     }

@@ -9,12 +9,11 @@ use planward_heuristics::Focus;
 use planward_search::Statistics;
 
 use super::formula::{Encoding, Formula};
-use super::stages::Stages;
+use super::stages::{Stages, patience};
 use super::unrolling::{Answer, Unrolling};
 use crate::{Analysis, Best, Report, Solver};
 
-/// A horizon that gives no answer in this time is passed over.
-const TICKS_PER_CLAUSE: u64 = 100;
+/// What a call gets on top of [`patience`].
 const LEAST_TICKS: u64 = 2_000_000;
 
 /// By then a stage has every operator that could matter.
@@ -58,8 +57,7 @@ impl Focused<'_> {
         for horizon in horizons.take_while(|horizon| horizon * formula.clauses.len() < self.max_clauses) {
             unrolling.extend(&formula, horizon, budget)?;
             self.stages.statistics.expanded += 1;
-            let ticks = (horizon * formula.clauses.len()) as u64 * TICKS_PER_CLAUSE
-                + LEAST_TICKS * (1 + self.failures as u64);
+            let ticks = patience(&formula, horizon) + LEAST_TICKS * (1 + self.failures as u64);
             if let Answer::Plan(plan) =
                 unrolling.solve(&formula, [&formula.goal(horizon), &[]], horizon, ticks, budget)?
             {
@@ -91,18 +89,13 @@ impl Solver for Focused<'_> {
         goals.sort_unstable();
         let stage = task.stage(&self.stages.state, goals, &operators, budget)?;
         let longest = 8 + (2 + self.failures) * (cost as usize).min(task.variable_count());
-        match stage
-            .as_ref()
-            .map(|(stage, _)| self.solve(stage, longest, budget))
-            .transpose()?
-            .flatten()
-            .zip(stage)
+        if let Some((stage, numbers)) = stage
+            && let Some(plan) = self.solve(&stage, longest, budget)?
         {
-            Some((plan, (_, numbers))) => {
-                self.stages.advance(plan.into_iter().map(|operator| numbers[operator]));
-                self.failures = self.failures.saturating_sub(1) / 2 * 2;
-            }
-            None => self.failures += 1,
+            self.stages.advance(plan.into_iter().map(|operator| numbers[operator]));
+            self.failures = self.failures.saturating_sub(1) / 2 * 2;
+        } else {
+            self.failures += 1;
         }
         Ok(Report::Paused)
     }

@@ -7,7 +7,15 @@ use planward_ground::{FactId, OperatorId, Task};
 use planward_heuristics::Landmarks;
 use planward_search::Statistics;
 
+use super::formula::Formula;
 use crate::{Analysis, Report};
+
+const TICKS_PER_CLAUSE: u64 = 100;
+
+/// The ticks that the size of a stage's formula earns it. A horizon that gives no answer in time is passed over.
+pub fn patience(formula: &Formula, horizon: usize) -> u64 {
+    (horizon * formula.clauses.len()) as u64 * TICKS_PER_CLAUSE
+}
 
 /// The stages so far.
 pub struct Stages<'a> {
