@@ -1,37 +1,11 @@
 //! A task, and what has been worked out about it. Each part is built once, when a method first needs it.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
-
-use planward_base::{Budget, Stop};
+use planward_base::{Budget, Lazy, Stop};
 use planward_ground::{Forward, OperatorId, Task};
 use planward_heuristics::{Landmarks, Pairs, Relaxation, Weights};
+use planward_search::{shorten, Finished, proved_unsolvable, Member, Report, Solver};
 
 use crate::optimal::symmetry::Symmetries;
-use crate::shorten::shorten;
-use crate::solver::{Finished, proved_unsolvable};
-use crate::{Member, Report, Solver};
-
-/// A value whose construction may be stopped, and that threads share.
-struct Lazy<T> {
-    value: OnceLock<T>,
-    building: Mutex<()>,
-}
-
-impl<T> Default for Lazy<T> {
-    fn default() -> Self {
-        Self { value: OnceLock::new(), building: Mutex::new(()) }
-    }
-}
-
-impl<T> Lazy<T> {
-    fn get(&self, build: impl FnOnce() -> Result<T, Stop>) -> Result<&T, Stop> {
-        let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
-        match self.value.get() {
-            Some(value) => Ok(value),
-            None => build().map(|value| self.value.get_or_init(|| value)),
-        }
-    }
-}
 
 /// h² may take this many times its estimate for one round, and never more than [`MAX_REDUCTION_TICKS`].
 const REDUCTION_ROUNDS: u64 = 30;
@@ -108,12 +82,12 @@ impl Analysis {
             + task.preconditions.items().len()
             + task.effects.items().len()
             + task.conditions.items().len()
-            + task.conditional_effects.items().len()) as u64
+            + task.conditional_effects.items().len() + task.numbers.influence.helps.len()) as u64
     }
 
     /// The task without what h² has ruled out, if that has run, or else the task itself.
     pub fn smallest(&self) -> &Self {
-        if let Some(Reduction::Smaller(part)) = self.reduction.value.get() { part } else { self }
+        if let Some(Reduction::Smaller(part)) = self.reduction.built() { part } else { self }
     }
 
     /// About the ticks of one round of h², unless it cannot run or would take too long.

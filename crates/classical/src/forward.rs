@@ -2,19 +2,18 @@
 
 use planward_base::{Budget, Stop};
 use planward_ground::{Forward, OperatorId};
-use planward_search::{
-    BestFirst, Cost, Evaluation, Heuristic, Measure, Queue, Settings, Space, StateId, Statistics, Status,
-};
+use planward_search::{BestFirst, Cost, Evaluation, Heuristic, Measure, Queue, Settings, Space, StateId, Statistics, Status, Best, Report, Solver};
 
-use crate::{Analysis, Best, HeuristicName, Report, Solver};
+use crate::{Analysis, HeuristicName};
 
 /// The extra turns that progress gives to preferred operators, as in LAMA.
-pub(crate) const BOOST: i64 = 1000;
+pub const BOOST: i64 = 1000;
 
-pub(crate) type Heuristics<'a> = Vec<Box<dyn Heuristic<Forward<'a>> + 'a>>;
+/// The heuristics of one search.
+pub type Heuristics<'a> = Vec<Box<dyn Heuristic<Forward<'a>> + 'a>>;
 
 /// A best-first search over the forward space.
-pub(crate) struct ForwardSolver<'a> {
+pub struct ForwardSolver<'a> {
     whole: &'a Analysis,
     search: BestFirst<'a, Forward<'a>>,
     /// Whether running out of states under a bound proves that no cheaper plan exists.
@@ -46,6 +45,7 @@ impl Solver for ForwardSolver<'_> {
         self.search.set_bound(best.map_or(Cost::MAX, |best| best.cost));
         Ok(match self.search.run(ticks, budget)? {
             Status::Found(plan) => self.whole.report(self.search.space().task, plan, budget)?,
+            Status::Exhausted if self.whole.task.numbers.has_overflowed() => Report::GaveUp,
             Status::Exhausted if best.is_none() || self.reopens => Report::Exhausted,
             Status::Exhausted => Report::GaveUp,
             Status::Paused => Report::Paused,
@@ -53,7 +53,7 @@ impl Solver for ForwardSolver<'_> {
     }
 
     fn lower_bound(&self) -> Cost {
-        self.rank_factor.map_or(0, |factor| self.search.highest_rank().div_ceil(factor))
+        self.rank_factor.filter(|_| !self.whole.task.numbers.has_overflowed()).map_or(0, |factor| self.search.highest_rank().div_ceil(factor))
     }
 
     fn statistics(&self) -> Statistics {

@@ -10,11 +10,10 @@ use fixedbitset::FixedBitSet;
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, OperatorId};
 use planward_heuristics::{Level, PlanningGraph, Support};
-use planward_search::Statistics;
+use planward_search::{Statistics, Finished, Report, Solver};
 
-use crate::solver::Finished;
 use crate::subsets::Subsets;
-use crate::{Analysis, Report, Solver};
+use crate::{Analysis};
 
 /// The choice of supports for a set of goals at one level.
 struct Frame {
@@ -44,7 +43,7 @@ pub fn graphplan<'a>(
     let mut graph = PlanningGraph::new(task, plain.reachable_pairs(budget)?, budget)?;
     graph.start(&task.initial, budget)?;
     if !graph.reach_goal(budget)? {
-        return Ok(crate::solver::proved_unsolvable());
+        return Ok(planward_search::proved_unsolvable());
     }
     let mut level = graph.top();
     let mut extraction = Extraction {

@@ -75,6 +75,11 @@ impl HeuristicName {
         self == Self::SetLevel
     }
 
+    /// Whether it can estimate a task with numeric fluents.
+    pub fn handles_numbers(self) -> bool {
+        !self.needs_plain_task() && self.kinds().is_none()
+    }
+
     pub(crate) fn kinds(self) -> Option<Kinds> {
         matches!(self, Self::PatternDatabases | Self::Cartesian | Self::Abstractions).then_some(Kinds {
             projections: self != Self::Cartesian,
@@ -93,7 +98,7 @@ impl HeuristicName {
         Ok(match self {
             Self::Blind => Box::new(Blind::new(task)),
             Self::GoalCount => Box::new(GoalCount),
-            Self::Max => Box::new(Max::new(analysis.real_relaxation(budget)?, 1)),
+            Self::Max => Box::new(Max::new(task, analysis.real_relaxation(budget)?, 1)),
             Self::Additive => Box::new(Additive::new(task, analysis.real_relaxation(budget)?)),
             Self::RelaxedPlan => Box::new(RelaxedPlan::new(task, analysis.real_relaxation(budget)?)),
             Self::Landmarks => Box::new(LandmarkCount::new(analysis.landmarks(budget)?)),
@@ -102,7 +107,7 @@ impl HeuristicName {
             Self::PatternDatabases | Self::Cartesian | Self::Abstractions => {
                 Box::new(grown_once(analysis, self.kinds().expect("these are abstractions"), budget)?)
             }
-            Self::MaxLevel => Box::new(Max::new(analysis.unit_relaxation(budget)?, cheapest)),
+            Self::MaxLevel => Box::new(Max::new(task, analysis.unit_relaxation(budget)?, cheapest)),
             Self::LevelSum => Box::new(LevelSum::new(analysis.unit_relaxation(budget)?)),
             Self::SetLevel => {
                 let plain = analysis.plain(budget)?.expect("the caller has checked for a plain form");

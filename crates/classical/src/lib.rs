@@ -1,4 +1,4 @@
-//! The methods for classical tasks, and the portfolio that lets them take turns.
+//! The methods for classical tasks.
 
 mod analysis;
 mod forward;
@@ -8,27 +8,20 @@ mod lifted;
 mod neighbourhood;
 mod optimal;
 mod pocl;
-mod portfolio;
-mod progress;
 mod regression;
-mod restarts;
 mod sat;
 mod satisficing;
-mod shorten;
-mod solver;
 mod subsets;
 mod symbolic;
 
 pub use analysis::Analysis;
-pub use forward::{Algorithm, Explored, ForwardOptions, explore, forward_search};
+pub use forward::{Algorithm, BOOST, Explored, ForwardOptions, ForwardSolver, Heuristics, explore, forward_search};
 pub use graphplan::graphplan;
 pub use heuristic::HeuristicName;
 pub use lifted::Lifted;
 pub use optimal::{Prunings, proving_members, pruned_astar};
 pub use pocl::pocl_members;
-pub use portfolio::{Aim, Conclusion, Member, Portfolio, Verdict};
 pub use regression::regression;
 pub use sat::{Encoding, dimacs, sat_members};
 pub use satisficing::{first_plan_members, improving_members};
-pub use solver::{Best, Report, Solver};
 pub use symbolic::{MAX_BITS, suits_symbolic, symbolic};

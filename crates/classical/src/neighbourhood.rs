@@ -6,10 +6,8 @@ use std::collections::BinaryHeap;
 
 use planward_base::{Budget, Jagged, Stop};
 use planward_ground::Forward;
-use planward_search::{Cost, Space, StateId, StateStore, Statistics, Step};
+use planward_search::{Cost, Space, StateId, StateStore, Statistics, Step, shorten, Best, Report, Solver};
 
-use crate::shorten::shorten;
-use crate::{Best, Report, Solver};
 
 /// The neighbourhood stops growing at about this many words.
 const MAX_WORDS: usize = 1 << 25;
@@ -115,7 +113,7 @@ impl Solver for Neighbourhood<'_> {
             } else if let Some(plan) = self.cheapest(best.cost, budget)? {
                 return Ok(Report::Plan(shorten(&mut self.space, plan, budget)?));
             } else if is_whole || is_full {
-                return Ok(if is_whole { Report::Exhausted } else { Report::GaveUp });
+                return Ok(if is_whole && !self.space.task.numbers.has_overflowed() { Report::Exhausted } else { Report::GaveUp });
             } else {
                 self.size *= 2;
             }

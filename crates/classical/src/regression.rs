@@ -7,12 +7,10 @@
 use planward_base::{Budget, Interner, Jagged, Stop, bits};
 use planward_ground::{FactId, OperatorId, Task};
 use planward_heuristics::{Combination, FromStart, Pairs};
-use planward_search::{
-    Advice, BestFirst, Cost, Heuristic, Measure, Queue, Settings, Space, Statistics, Status, Visit, Word,
-};
+use planward_search::{Advice, BestFirst, Cost, Heuristic, Measure, Queue, Settings, Space, Statistics, Status, Visit, Word, Best, Report, Solver};
 
 use crate::subsets::Subsets;
-use crate::{Analysis, Best, Report, Solver};
+use crate::{Analysis};
 
 /// Interned rows count their items in 32 bits.
 const MAX_ITEMS: usize = 1 << 31;
@@ -144,7 +142,7 @@ pub fn regression<'a>(
     optimal: bool,
     budget: &mut Budget,
 ) -> Result<Box<dyn Solver + 'a>, Stop> {
-    let Some(part) = plain.reduce(budget)? else { return Ok(crate::solver::proved_unsolvable()) };
+    let Some(part) = plain.reduce(budget)? else { return Ok(planward_search::proved_unsolvable()) };
     let task = &part.task;
     let (graph, combinations, settings) = if optimal {
         let settings = Settings {

@@ -6,13 +6,12 @@
 use planward_base::{Budget, Stop};
 use planward_ground::Forward;
 use planward_heuristics::{LandmarkCount, Novelty, Pairs, RelaxedPlan};
-use planward_search::{Evaluation, Measure, Queue, Settings};
+use planward_search::{Evaluation, Measure, Queue, Settings, Restarts, Member, Solver};
 
 use crate::forward::{BOOST, ForwardSolver, Heuristics};
 use crate::neighbourhood::Neighbourhood;
-use crate::restarts::Restarts;
 use crate::sat::staged_sat;
-use crate::{Analysis, Encoding, Member, Solver};
+use crate::{Analysis, Encoding};
 
 /// Lookahead gives longer plans, so a search without it goes first for about this many ticks, if that is enough
 /// for [`USEFUL_EVALUATIONS`].

@@ -17,5 +17,5 @@ pub use outcome::{Event, Outcome, Reason, Solution, Statistics, Status};
 pub use picture::Picture;
 pub use planward_base::{Budget, Cancel, Limits, Progress};
 pub use planward_classical::{Encoding, HeuristicName as Heuristic};
-pub use planward_model::{Located as Diagnostic, Number, Severity, Source, WrittenStep as Step, number};
+pub use planward_model::{Located as Diagnostic, Number, Severity, Source, Timing, WrittenStep as Step, number};
 pub use problem::{Error, Problem, Validation, read_file};

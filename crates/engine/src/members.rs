@@ -2,11 +2,13 @@
 
 use planward_base::Stop;
 use planward_classical::{
-    Algorithm, Analysis, Encoding, ForwardOptions, MAX_BITS, Member, first_plan_members, forward_search,
+    Algorithm, Analysis, Encoding, ForwardOptions, MAX_BITS, forward_search,
     graphplan, improving_members, pocl_members, proving_members, pruned_astar, regression, sat_members,
     suits_symbolic, symbolic,
 };
+use planward_metric::{numeric_members, numeric_proving_members};
 use planward_model::{Diagnostic, Feature, Model};
+use planward_search::Member;
 
 use crate::method::Ability;
 use crate::{Budget, Heuristic, Method, Mode, Options};
@@ -22,6 +24,11 @@ pub fn threads(options: &Options) -> usize {
         .min(MAX_THREADS)
 }
 
+fn numbers_refused(model: &Model, who: &str) -> Diagnostic {
+    let (feature, span) = model.beyond_classical().unzip();
+    Diagnostic::unsupported(who, feature.unwrap_or(Feature::NegativeCosts), span)
+}
+
 /// The task with neither conditional effects nor derived variables, or its refusal by `who`.
 pub fn plain<'a>(
     model: &Model,
@@ -29,6 +36,9 @@ pub fn plain<'a>(
     who: &str,
     budget: &mut Budget,
 ) -> Result<Result<&'a Analysis, Diagnostic>, Stop> {
+    if !analysis.task.numbers.is_empty() {
+        return Ok(Err(numbers_refused(model, who)));
+    }
     Ok(analysis.plain(budget)?.ok_or_else(|| {
         use Feature::*;
         let has_axioms = analysis.task.has_derived_variables();
@@ -72,7 +82,6 @@ pub fn members<'a>(
     model: &Model,
     whole: &'a Analysis,
     options: &Options,
-    threads: usize,
     budget: &mut Budget,
 ) -> Result<Result<Vec<Member<'a>>, Diagnostic>, Stop> {
     let (task, optimal, weight) = (&whole.task, options.mode == Mode::Optimal, options.fraction());
@@ -85,11 +94,15 @@ pub fn members<'a>(
                 .to_owned(),
         );
     }
-    let Some(method) = options.implied_method() else { return Ok(Ok(automatic(whole, options, threads))) };
-    let picky = options.heuristics.iter().find(|heuristic| heuristic.needs_plain_task());
+    let Some(method) = options.implied_method() else { return Ok(Ok(automatic(whole, options, threads(options)))) };
+    let is_numeric = !task.numbers.is_empty();
+    let picky = options.heuristics.iter().find(|heuristic| heuristic.needs_plain_task() || is_numeric && !heuristic.handles_numbers());
     let who = picky.map_or(format!("method `{}`", method.name()), |heuristic| {
         format!("heuristic `{}`", heuristic.name())
     });
+    if is_numeric && (picky.is_some() || !method.can(Ability::Numeric)) {
+        return Ok(Err(numbers_refused(model, &who)));
+    }
     let plain = match if picky.is_some() || !method.can(Ability::Derived) {
         plain(model, whole, &who, budget)?
     } else {
@@ -121,7 +134,7 @@ pub fn members<'a>(
         }
         Method::Pocl => return Ok(Ok(pocl_members(whole, plain))),
         // A named method is the textbook's. Without one, an optimal search may prune.
-        Method::AStar if options.method.is_none() && optimal => {
+        Method::AStar if options.method.is_none() && optimal && !is_numeric => {
             let heuristic = options.heuristics[0];
             Member::new(name, move |budget| {
                 pruned_astar(whole, heuristic, planward_classical::Prunings::ALL, weight, budget)
@@ -136,10 +149,10 @@ pub fn members<'a>(
 
 fn automatic<'a>(whole: &'a Analysis, options: &Options, threads: usize) -> Vec<Member<'a>> {
     let seed = options.seed.unwrap_or(0);
-    let (mut finding, mut proving) = (first_plan_members(whole, seed, threads), Vec::new());
+    let (mut finding, mut proving) = (numeric_members(whole, seed, threads), Vec::new());
     if options.mode != Mode::First {
         finding.extend(improving_members(whole, seed, threads));
-        proving = proving_members(whole, options.fraction());
+        proving = if whole.task.numbers.is_empty() { proving_members } else { numeric_proving_members }(whole, options.fraction());
     }
     if options.mode == Mode::Optimal {
         finding.into_iter().map(|member| member.slowed(8)).chain(proving).collect()

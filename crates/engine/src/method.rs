@@ -11,6 +11,8 @@ pub(crate) enum Ability {
     Guided,
     /// Work with derived variables. Without this it needs a plain task, into which conditional effects compile.
     Derived,
+    /// Work with numeric fluents.
+    Numeric,
 }
 
 macro_rules! methods {
@@ -44,9 +46,9 @@ macro_rules! methods {
 }
 
 methods! {
-    BreadthFirst "bfs" [Optimal Anytime Derived] "breadth-first search: the fewest steps, without guidance",
-    AStar "astar" [Optimal Anytime Guided Derived] "A*, or weighted A* with --weight",
-    Greedy "gbfs" [Anytime Guided Derived] "greedy best-first search",
+    BreadthFirst "bfs" [Optimal Anytime Derived Numeric] "breadth-first search: the fewest steps, without guidance",
+    AStar "astar" [Optimal Anytime Guided Derived Numeric] "A*, or weighted A* with --weight",
+    Greedy "gbfs" [Anytime Guided Derived Numeric] "greedy best-first search",
     Lifted "lifted" [Derived] "search without grounding, for very large tasks",
     Symbolic "symbolic" [Optimal Anytime Derived] "bidirectional search over decision diagrams",
     Regression "regression" [Optimal Anytime] "backward search from the goal",

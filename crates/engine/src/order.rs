@@ -73,6 +73,7 @@ impl Problem {
         agents: Option<&str>,
         budget: &mut Budget,
     ) -> Result<PartialPlan, Error> {
+        self.refuse_time("a partial order")?;
         if plan.len() > MAX_STEPS {
             return Err(Error::new(
                 Status::Unsupported,
@@ -203,11 +204,12 @@ fn constraints(
             earlier[step].union_with(&history[usize::from(!*value)].readers);
             earlier[step].remove_range(step..);
             history[usize::from(*value)].writers.grow_and_insert(step);
-            if producers.get(atom).map_or(initial.contains(atom), |producer| producer.1) != *value {
+            if producers.get(atom).map_or(initial.atoms.contains(atom), |producer| producer.1) != *value {
                 producers.insert(atom, (step, *value));
             }
         }
     }
+    planward_validate::fluent_orderings(footprints, budget, &mut |first, later, _| earlier[later].insert(first))?;
     earlier.pop();
     Ok((earlier, links))
 }

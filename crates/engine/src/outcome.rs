@@ -85,6 +85,8 @@ pub struct Solution {
     pub steps: Vec<Step>,
     /// The metric's exact value, or the number of steps if there is no metric.
     pub cost: Number,
+    /// For a schedule, the end of its last step.
+    pub makespan: Option<Number>,
     /// Whether the problem has a metric.
     pub has_metric: bool,
     /// Whether it is proved that no plan is cheaper.
@@ -93,7 +95,7 @@ pub struct Solution {
 
 impl fmt::Display for Solution {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.steps.iter().try_for_each(|step| writeln!(formatter, "{step}"))?;
+        self.steps.iter().try_for_each(|step| writeln!(formatter, "{}", step.line()))?;
         writeln!(
             formatter,
             "; cost = {} ({} cost)",
@@ -190,7 +192,16 @@ impl Outcome {
             if solution.optimal {
                 object["optimal"] = json!(true);
             }
-            object["plan"] = solution.steps.iter().map(Step::to_string).collect();
+            object["plan"] = solution.steps.iter().map(Step::line).collect();
+            if let Some(makespan) = &solution.makespan {
+                object["makespan"] = json!(json_number(makespan));
+                let entry = |step: &Step| {
+                    let timing = step.timing.as_deref()?;
+                    let (start, duration) = (json_number(&timing.start), timing.duration.as_ref().and_then(json_number));
+                    Some(json!({ "action": step.to_string(), "start": start, "duration": duration }))
+                };
+                object["schedule"] = solution.steps.iter().filter_map(entry).collect();
+            }
         }
         if let Some(order) = &self.partial_order {
             object["partial_order"] = json!(order);

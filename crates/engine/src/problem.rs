@@ -198,6 +198,7 @@ impl Problem {
     pub fn validate_within(&self, plan: &Source, budget: &mut Budget) -> Result<Validation, Error> {
         budget.phase("validating");
         let (steps, verdict) = if plan.text().trim_start().starts_with('{') {
+            self.refuse_time("a partial order")?;
             let order = self.read_partial_order(plan, budget)?;
             (order.steps.len(), planward_validate::validate_partial_order(&self.model, &order, budget)?)
         } else {

@@ -5,11 +5,12 @@ use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 use planward_base::Interner;
 use planward_model::{
-    Diagnostic, Expression, Feature, FunctionId, Metric, Model, Number, ObjectId, Term, VariableId, number,
+    Number, ObjectId, VariableId, number,
 };
 use planward_search::Cost;
 
 use crate::normal::Normal;
+use crate::numeric::variables_in;
 
 /// The dearest action has at most this many bits, which leaves room to add up a path.
 const MAX_BITS: u64 = 58;
@@ -38,34 +39,19 @@ pub struct Costs<'a> {
     keys: Interner<u32>,
     values: Vec<Option<Number>>,
     key: Vec<u32>,
-    /// An action that has a negative cost.
-    negative: Option<usize>,
-}
-
-fn collect_variables(expression: &Expression, variables: &mut Vec<VariableId>) {
-    match expression {
-        Expression::Number(_) => {}
-        Expression::Function(_, terms) => variables.extend(terms.iter().filter_map(|term| term.variable())),
-        Expression::Operation(_, operands) => {
-            operands.iter().for_each(|operand| collect_variables(operand, variables))
-        }
-    }
 }
 
 impl<'a> Costs<'a> {
     /// A table with no class yet.
     pub fn new(normal: &'a Normal<'a>) -> Self {
-        let mut variables = vec![Vec::new(); normal.actions().len()];
-        for (schema, variables) in normal.actions().iter().zip(&mut variables) {
-            schema.costs.iter().for_each(|cost| collect_variables(cost, variables));
-        }
-        Self {
+        let variables = normal.actions().iter().map(|schema| variables_in(schema.costs.iter().copied())).collect();
+Self {
             normal,
             variables,
             keys: Interner::default(),
             values: Vec::new(),
             key: Vec::new(),
-            negative: None,
+            
         }
     }
 
@@ -83,31 +69,29 @@ impl<'a> Costs<'a> {
         let (class, is_new) = self.keys.intern(&self.key);
         if is_new {
             let model = self.normal.model;
-            let lookup = |function: FunctionId, terms: &[Term]| {
-                model.functions[function].value(terms, binding).cloned()
-            };
-            let terms = self.normal.schemas[action].costs.iter().map(|cost| cost.evaluate(&lookup));
-            let sum = terms.reduce(|left, right| Some(left? + right?)).unwrap_or(Some(Number::zero()));
-            let value = sum.map(|sum| if model.metric == Metric::Length { Number::one() } else { sum });
-            self.negative =
-                self.negative.or(value.as_ref().is_some_and(Signed::is_negative).then_some(action));
+            let terms = self.normal.schemas[action].costs.iter().map(|cost| model.initial_value(cost, binding));
+let sum = terms.reduce(|left, right| Some(left? + right?)).unwrap_or(Some(Number::zero()));
+            let value = sum.map(|sum| if model.metric.is_none() { Number::one() } else { sum });
             self.values.push(value);
         }
         self.values[class].is_some().then_some(class)
     }
 
-    /// The integer cost of each class so far, or the refusal of a negative one.
-    pub fn scale(&self) -> Result<(Vec<Cost>, CostScale), Diagnostic> {
-        if let Some(action) = self.negative {
-            return Err(refusal(self.normal.model, action));
-        }
+    /// The integer cost of each class so far, unless one is negative.
+    pub fn scale(&self) -> Option<(Vec<Cost>, CostScale)> {
+        (!self.values.iter().flatten().any(Signed::is_negative)).then(|| scale(&self.values))
+    }
+}
+
+/// Costs that are not negative as integers.
+pub(crate) fn scale(values: &[Option<Number>]) -> (Vec<Cost>, CostScale) {
         let mut denominator = BigInt::one();
-        for value in self.values.iter().flatten() {
+        for value in values.iter().flatten() {
             if denominator.bits() <= 2 * number::MAX_DIGITS as u64 * 4 && !value.is_integer() {
                 denominator = denominator.lcm(value.denom());
             }
         }
-        let dearest = self.values.iter().flatten().max().cloned().unwrap_or_default();
+        let dearest = values.iter().flatten().max().cloned().unwrap_or_default();
         let excess = (dearest * &denominator).to_integer().bits().saturating_sub(MAX_BITS);
         // Rounded costs lose their proofs anyway, so leave far more room for sums.
         let shift = if excess > 0 { excess + MAX_BITS - 40 } else { 0 };
@@ -118,11 +102,6 @@ impl<'a> Costs<'a> {
             scale.exact &= remainder.is_zero();
             quotient.to_u64().expect("the unit makes the dearest cost fit")
         };
-        let costs = self.values.iter().map(|value| value.as_ref().map_or(0, &mut integer)).collect();
-        Ok((costs, scale))
-    }
-}
-
-fn refusal(model: &Model, action: usize) -> Diagnostic {
-    Diagnostic::unsupported("this version of planward", Feature::NegativeCosts, model.actions[action].span)
+        let costs = values.iter().map(|value| value.as_ref().map_or(0, &mut integer)).collect();
+        (costs, scale)
 }

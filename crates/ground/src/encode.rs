@@ -10,7 +10,7 @@ use fixedbitset::FixedBitSet;
 use planward_base::{Budget, Jagged, Stop};
 
 use crate::prune::Selection;
-use crate::rebuild::Rebuild;
+use crate::rebuild::{Image, Rebuild};
 use crate::{FactId, Task};
 
 /// The finite-domain form of a binary task, unless its goal turns out to contradict itself.
@@ -19,7 +19,7 @@ pub fn encode(
     groups: &Jagged<FactId>,
     selection: &Selection,
     budget: &mut Budget,
-) -> Result<Option<Task>, Stop> {
+) -> Result<Option<(Task, Vec<Image>)>, Stop> {
     let groups_of = groups.transpose(task.fact_count(), |group| group as u32);
     let mut goal_groups: Vec<_> = task.goal.iter().flat_map(|&fact| &groups_of[fact]).collect();
     goal_groups.sort_unstable();

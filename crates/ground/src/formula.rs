@@ -3,15 +3,20 @@
 //! A quantifier is expanded by a join over the reachable atoms, so it costs as much as it has instances that
 //! can matter, not as much as its variables have objects.
 
+use std::cell::RefCell;
+
 use planward_base::{Budget, Stop};
 use planward_model::{ObjectId, TypeId};
 
 use crate::FactId;
 use crate::datalog::{Body, Database, Join};
 use crate::normal::{Normal, Pattern, Query};
+use crate::numeric::{Binder, Test};
 
 pub enum Formula {
     Fact(FactId),
+    /// A numeric threshold is met.
+    Threshold(usize),
     /// A conjunction (with `true`) or a disjunction. When empty, it has that truth value.
     Junction(bool, Vec<Formula>),
 }
@@ -50,15 +55,16 @@ type Visit<'a> = dyn FnMut(&mut [ObjectId], &mut Budget) -> Result<(), Stop> + '
 
 /// Expands queries over the reachable atoms. The atom with stamp `n + 1` has the facts `2n` (true) and `2n + 1`.
 pub struct Expander<'a> {
-    normal: &'a Normal<'a>,
+    pub normal: &'a Normal<'a>,
     pub database: Database,
     joins: Vec<Join>,
+    pub binder: RefCell<Binder<'a>>,
 }
 
 impl<'a> Expander<'a> {
     pub fn new(normal: &'a Normal<'a>, database: Database, budget: &mut Budget) -> Result<Self, Stop> {
-        let mut expander = Self { normal, database, joins: vec![Join::default(); normal.queries] };
-        for schema in &normal.schemas {
+        let mut expander = Self { normal, database, joins: vec![Join::default(); normal.queries], binder: RefCell::new(Binder::new(normal)) };
+        for schema in normal.schemas.iter().flat_map(|schema| schema.stages()) {
             let nested = schema.condition.nested.iter().flat_map(|(_, alternatives)| alternatives);
             for query in nested.chain(schema.blocks.iter().map(|block| &block.when)) {
                 expander.compile(query, &schema.types, budget)?;
@@ -121,6 +127,17 @@ impl<'a> Expander<'a> {
         budget.tick(20 + 3 * query.atoms.len())?;
         let mut parts = Collector::new(value);
         self.literals(query, binding, value, |fact| parts.add(Formula::Fact(fact)));
+        for &(comparison, wanted) in &query.comparisons {
+            budget.tick(100)?;
+            let mut tests = Collector::new(wanted == value);
+            for test in self.binder.borrow_mut().tests(comparison, wanted == value, binding) {
+                tests.add(match test {
+                    Test::Constant(holds) => Formula::Junction(holds, Vec::new()),
+                    Test::Threshold(threshold) => Formula::Threshold(threshold),
+                });
+            }
+            parts.add(tests.finish());
+        }
         for (some, alternatives) in &query.nested {
             if parts.parts.is_some() {
                 parts.add(self.any(alternatives, binding, *some == value, budget)?);

@@ -80,12 +80,12 @@ pub fn candidates(normal: &Normal, budget: &mut Budget) -> Result<Vec<Candidate>
 fn exchanges<'a>(normal: &'a Normal, budget: &mut Budget) -> Result<Vec<Vec<Exchange<'a>>>, Stop> {
     let mut exchanges: Vec<Vec<Exchange>> = normal.model.predicates.iter().map(|_| Vec::new()).collect();
     for schema in normal.actions() {
-        let blocks =
-            schema.blocks.iter().map(|block| (&block.when.atoms[..], &block.adds, &block.deletes[..]));
-        for (condition, adds, deletes) in [(&[][..], &schema.adds, &[][..])].into_iter().chain(blocks) {
-            let needed: FxHashSet<_> = schema.condition.atoms.iter().chain(condition).collect();
-            let consumed: Vec<_> =
-                schema.deletes.iter().chain(deletes).filter(|atom| needed.contains(atom)).collect();
+        let stages = schema.stages();
+        let blocks = stages.clone().flat_map(|stage| &stage.blocks).map(|block| (&block.when.atoms[..], &block.adds, &block.deletes[..]));
+        for (condition, adds, deletes) in stages.clone().map(|stage| (&[][..], &stage.adds, &[][..])).chain(blocks) {
+            let needed: FxHashSet<_> = stages.clone().flat_map(|stage| &stage.condition.atoms).chain(condition).collect();
+            let deleted = stages.clone().flat_map(|stage| &stage.deletes).chain(deletes);
+            let consumed: Vec<_> = deleted.filter(|atom| needed.contains(atom)).collect();
             for added in adds.iter().filter(|atom| !needed.contains(atom)) {
                 budget.tick(50 + consumed.len())?;
                 exchanges[added.relation].push(Exchange { added, consumed: consumed.clone() });

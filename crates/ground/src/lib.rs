@@ -13,18 +13,20 @@ mod instantiate;
 mod invariants;
 mod mutex;
 pub mod normal;
+mod numeric;
 mod packing;
 mod prune;
 mod rebuild;
 mod space;
 mod successors;
 mod task;
+pub mod temporal;
 mod unconditional;
 
 use planward_base::{Budget, Stop};
-use planward_model::Diagnostic;
 
 pub use costs::{CostScale, Costs};
+pub use numeric::{ChangeId, Draft, Gain, Help, Influence, Numbers, Stock};
 pub use packing::Packing;
 pub use space::Forward;
 pub use task::{Axiom, ConditionalEffect, FactId, OperatorId, Task, VariableId};
@@ -40,11 +42,17 @@ pub enum Grounding {
     Unsolvable,
     /// The task has more actions, rules and atoms than were allowed.
     TooLarge,
-    /// A ground action has a feature that cannot be handled.
-    Refused(Diagnostic),
+    /// An action has a negative cost, which only a [`Draft`] can hold.
+    NegativeCost,
 }
 
-/// Grounds a model, unless that takes more than `size` actions, rules and atoms.
+/// Grounds a model that may have numbers and time, unless that shows that it has no plan.
+pub fn draft(normal: &normal::Normal, budget: &mut Budget) -> Result<Option<Draft>, Stop> {
+    budget.phase("grounding");
+    instantiate::draft(normal, datalog::reach(normal, MAX_GROUND_SIZE, budget)?.ok_or(Stop::Memory)?, budget)
+}
+
+/// Grounds a classical model, unless that takes more than `size` actions, rules and atoms.
 pub fn ground(normal: &normal::Normal, size: usize, budget: &mut Budget) -> Result<Grounding, Stop> {
     budget.phase("grounding");
     let Some(reached) = datalog::reach(normal, size.min(MAX_GROUND_SIZE), budget)? else {
@@ -58,5 +66,5 @@ pub fn ground(normal: &normal::Normal, size: usize, budget: &mut Budget) -> Resu
     let candidates = invariants::candidates(normal, budget)?;
     let groups = mutex::groups(&task, &candidates, &mut selection, budget)?;
     Ok(encode::encode(&task, &groups, &selection, budget)?
-        .map_or(Grounding::Unsolvable, |task| Grounding::Task(Box::new(task))))
+        .map_or(Grounding::Unsolvable, |(task, _)| Grounding::Task(Box::new(task))))
 }

@@ -2,7 +2,7 @@
 
 use planward_base::{Budget, Stop};
 use planward_model::{
-    Atom, Condition, Effect, Expression, Model, ObjectId, Term, TypeId, Variable, VariableId,
+    Atom, Comparison, Condition, Effect, Expression, Model, ObjectId, Term, TypeId, Update, Variable, VariableId,
 };
 use smallvec::SmallVec;
 
@@ -81,6 +81,8 @@ pub struct Query {
     pub negated: Vec<Pattern>,
     /// Comparisons of terms.
     pub equalities: Vec<Equality>,
+    /// Places in [`Normal::comparisons`], each with the value that it must have.
+    pub comparisons: Vec<(usize, bool)>,
     /// Alternatives of which some holds (with `true`) or none does (with `false`).
     pub nested: Vec<(bool, Vec<Query>)>,
 }
@@ -102,6 +104,8 @@ pub struct Block {
     pub adds: Vec<Pattern>,
     /// Atoms that become false.
     pub deletes: Vec<Pattern>,
+    /// Places in [`Normal::updates`].
+    pub updates: Vec<usize>,
 }
 
 /// An action, a rule or the goal.
@@ -117,43 +121,65 @@ pub struct Schema<'a> {
     pub deletes: Vec<Pattern>,
     /// Conditional and universal effects.
     pub blocks: Vec<Block>,
-    /// The terms of its cost.
+    /// The updates that always happen, as places in [`Normal::updates`].
+    pub updates: Vec<usize>,
+    /// For a durative action: its invariant with its continuous effects, and its end.
+    pub later: Vec<Schema<'a>>,
+    /// In a classical model, the terms of its cost.
     pub costs: Vec<&'a Expression>,
+}
+
+impl Schema<'_> {
+    /// This schema and the later ones.
+    pub fn stages(&self) -> impl Iterator<Item = &Self> + Clone {
+        [self].into_iter().chain(&self.later)
+    }
 }
 
 /// A model in normal form.
 pub struct Normal<'a> {
     /// The model.
     pub model: &'a Model,
-    /// The actions, then the rules.
+    /// The actions, then the rules, then the timed events.
     pub schemas: Vec<Schema<'a>>,
     /// The goal.
     pub goal: Schema<'a>,
     /// The number of query ids.
     pub queries: usize,
+    /// Every comparison.
+    pub comparisons: Vec<&'a Comparison>,
+    /// Every update.
+    pub updates: Vec<&'a Update>,
 }
 
 impl<'a> Normal<'a> {
     /// Normalises `model`.
     pub fn new(model: &'a Model, budget: &mut Budget) -> Result<Self, Stop> {
-        let mut normal = Self { model, schemas: Vec::new(), goal: Schema::default(), queries: 0 };
+        let mut normal = Self { model, schemas: Vec::new(), goal: Schema::default(), queries: 0, comparisons: Vec::new(), updates: Vec::new() };
         for action in &model.actions {
             budget.tick(500)?;
-            let mut schema = normal.schema(&action.variables, action.arity, &action.precondition);
-            let mut always = Block::default();
-            normal.effect(&action.effect, &mut Vec::new(), &mut Vec::new(), &mut always, &mut schema);
-            normal.schemas.push(Schema { adds: always.adds, deletes: always.deletes, ..schema });
+            let mut stage = |condition, effect| normal.stage(&action.variables, action.arity, Some(condition), effect);
+            let mut schema = stage(&action.precondition, &action.effect);
+            if let Some(durative) = &action.durative {
+                schema.later = vec![stage(&durative.invariant, &durative.flow), stage(&durative.end_condition, &durative.end_effect)];
+            }
+            normal.schemas.push(schema);
         }
         for rule in &model.rules {
             budget.tick(500)?;
             let arity = model.predicates[rule.predicate].parameters.len();
-            let schema = normal.schema(&rule.variables, arity, &rule.body);
+            let schema = normal.schema(&rule.variables, arity, Some(&rule.body));
             normal.schemas.push(Schema {
                 adds: vec![Pattern::over(rule.predicate.index(), VariableId::all(arity))],
                 ..schema
             });
         }
-        normal.goal = normal.schema(&model.goal.variables, 0, &model.goal.condition);
+        for event in &model.events {
+            budget.tick(500)?;
+            let schema = normal.stage(&[], 0, None, &event.effect);
+            normal.schemas.push(schema);
+        }
+        normal.goal = normal.schema(&model.goal.variables, 0, Some(&model.goal.condition));
         Ok(normal)
     }
 
@@ -168,9 +194,16 @@ impl<'a> Normal<'a> {
         self.model.predicates.get(relation).is_some_and(|predicate| predicate.is_static())
     }
 
-    fn schema(&mut self, variables: &[Variable], arity: usize, condition: &Condition) -> Schema<'a> {
+    fn stage(&mut self, variables: &[Variable], arity: usize, condition: Option<&'a Condition>, effect: &'a Effect) -> Schema<'a> {
+        let (mut schema, mut always) = (self.schema(variables, arity, condition), Block::default());
+        self.effect(effect, &mut Vec::new(), &mut Vec::new(), &mut always, &mut schema);
+        let costs = always.updates.iter().map(|&update| &self.updates[update].amount).collect();
+        Schema { adds: always.adds, deletes: always.deletes, updates: always.updates, costs, ..schema }
+    }
+
+    fn schema(&mut self, variables: &[Variable], arity: usize, condition: Option<&'a Condition>) -> Schema<'a> {
         let mut query = self.query(VariableId::all(arity).collect());
-        self.conjoin(condition, true, &mut query);
+        condition.into_iter().for_each(|condition| self.conjoin(condition, true, &mut query));
         Schema {
             types: variables.iter().map(|variable| variable.kind).collect(),
             condition: query,
@@ -184,11 +217,15 @@ impl<'a> Normal<'a> {
     }
 
     /// Adds to `query` that `condition` has this `value`.
-    fn conjoin(&mut self, condition: &Condition, value: bool, query: &mut Query) {
+    fn conjoin(&mut self, condition: &'a Condition, value: bool, query: &mut Query) {
         match (condition, value) {
             (Condition::Atom(atom), true) => query.atoms.push(Pattern::new(atom)),
             (Condition::Atom(atom), false) => query.negated.push(Pattern::new(atom)),
             (Condition::Equal(left, right), _) => query.equalities.push((*left, *right, value)),
+            (Condition::Compare(comparison), _) => {
+                query.comparisons.push((self.comparisons.len(), value));
+                self.comparisons.push(comparison);
+            }
             (Condition::Not(part), _) => self.conjoin(part, !value, query),
             (Condition::And(parts), true) | (Condition::Or(parts), false) => {
                 parts.iter().for_each(|part| self.conjoin(part, value, query))
@@ -205,7 +242,7 @@ impl<'a> Normal<'a> {
     }
 
     /// The ways for `condition` to have this `value` for some objects for `variables`.
-    fn alternatives(&mut self, condition: &Condition, value: bool, variables: &[VariableId]) -> Vec<Query> {
+    fn alternatives(&mut self, condition: &'a Condition, value: bool, variables: &[VariableId]) -> Vec<Query> {
         match (condition, value) {
             (Condition::Not(part), _) => self.alternatives(part, !value, variables),
             (Condition::Or(parts), true) | (Condition::And(parts), false) => {
@@ -235,7 +272,10 @@ impl<'a> Normal<'a> {
         let part = match effect {
             Effect::Add(atom) => return block.adds.push(Pattern::new(atom)),
             Effect::Delete(atom) => return block.deletes.push(Pattern::new(atom)),
-            Effect::Cost(amount) => return schema.costs.push(amount),
+            Effect::Update(update) => {
+                block.updates.push(self.updates.len());
+                return self.updates.push(update);
+            }
             Effect::And(parts) => {
                 return parts.iter().for_each(|part| self.effect(part, variables, conditions, block, schema));
             }
@@ -250,7 +290,7 @@ impl<'a> Normal<'a> {
         };
         let mut inner = Block::default();
         self.effect(part, variables, conditions, &mut inner, schema);
-        if !(inner.adds.is_empty() && inner.deletes.is_empty()) {
+        if !(inner.adds.is_empty() && inner.deletes.is_empty() && inner.updates.is_empty()) {
             inner.when = self.query(variables.clone());
             conditions.iter().for_each(|condition| self.conjoin(condition, true, &mut inner.when));
             schema.blocks.push(inner);

@@ -7,6 +7,16 @@ use planward_base::{Budget, Jagged, Stop};
 
 use crate::{FactId, OperatorId, Task};
 
+/// What the facts do not show: the doings of numbers and of time.
+#[derive(Default)]
+pub struct Roots {
+    /// Facts that may come to hold although nothing achieves them.
+    pub possible: Vec<FactId>,
+    pub needed: Vec<FactId>,
+    /// Operators that matter whatever facts they achieve.
+    pub operators: FixedBitSet,
+}
+
 /// The part of a task to keep.
 pub struct Selection {
     pub operators: FixedBitSet,
@@ -14,6 +24,7 @@ pub struct Selection {
     pub possible: FixedBitSet,
     /// Facts that the goal or a kept operator or axiom needs.
     pub needed: FixedBitSet,
+    pub roots: Roots,
 }
 
 impl Selection {
@@ -28,21 +39,19 @@ impl Selection {
 
 /// What to keep, unless the goal is out of reach.
 pub fn select(task: &Task, budget: &mut Budget) -> Result<Option<Selection>, Stop> {
-    let mut allowed = FixedBitSet::with_capacity(task.operator_count());
-    allowed.insert_range(..);
-    select_among(task, &allowed, budget)
+    select_among(task, None, Roots::default(), budget)
 }
 
-/// What to keep if only the `allowed` operators are used.
-pub fn select_among(
-    task: &Task,
-    allowed: &FixedBitSet,
-    budget: &mut Budget,
-) -> Result<Option<Selection>, Stop> {
+/// What to keep if only the `allowed` operators are used, or all of them.
+pub fn select_among(task: &Task, allowed: Option<&FixedBitSet>, roots: Roots, budget: &mut Budget) -> Result<Option<Selection>, Stop> {
+    let mut all = FixedBitSet::with_capacity(task.operator_count());
+    all.insert_range(..);
+    let allowed = allowed.unwrap_or(&all);
     let mut selection = Selection {
         operators: FixedBitSet::with_capacity(task.operator_count()),
-        possible: reachable(task, allowed, budget)?,
+        possible: reachable(task, allowed, &roots.possible, budget)?,
         needed: FixedBitSet::with_capacity(task.fact_count()),
+        roots,
     };
     settle_derived(task, &mut selection, budget)?;
     if !selection.all_possible(&task.goal) {
@@ -53,7 +62,7 @@ pub fn select_among(
 }
 
 /// Relaxed reachability. Whatever waits for facts watches one that is missing, and moves on when that arrives.
-fn reachable(task: &Task, allowed: &FixedBitSet, budget: &mut Budget) -> Result<FixedBitSet, Stop> {
+fn reachable(task: &Task, allowed: &FixedBitSet, given: &[FactId], budget: &mut Budget) -> Result<FixedBitSet, Stop> {
     #[derive(Clone, Copy)]
     enum Waiter {
         Operator(OperatorId),
@@ -61,7 +70,7 @@ fn reachable(task: &Task, allowed: &FixedBitSet, budget: &mut Budget) -> Result<
     }
     const END: u32 = u32::MAX;
     let mut possible = FixedBitSet::with_capacity(task.fact_count());
-    possible.extend(task.initial.iter().map(|fact| fact.index()));
+    possible.extend(task.initial.iter().chain(given).map(|fact| fact.index()));
     // Linked lists through `waiting`. With each waiter goes the number of its facts that have arrived.
     let mut first = vec![END; task.fact_count()];
     let mut waiting: Vec<(Waiter, u32, u32)> = Vec::new();
@@ -149,7 +158,13 @@ fn mark_relevant(
         task.variable_count(),
         setters.map(|setter| (task.variable_of[setter.0].index(), setter)),
     );
-    let mut open = task.goal.clone();
+    let mut open = [&task.goal[..], &selection.roots.needed].concat();
+    for operator in selection.roots.operators.ones() {
+        if selection.all_possible(&task.preconditions[operator]) {
+            selection.operators.insert(operator);
+            open.extend(&task.preconditions[operator]);
+        }
+    }
     while let Some(fact) = open.pop() {
         budget.tick(3)?;
         if selection.needed.put(fact.index()) {

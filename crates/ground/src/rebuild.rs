@@ -3,12 +3,12 @@
 use fixedbitset::FixedBitSet;
 use planward_base::{Budget, Interner, Jagged, Stop};
 
-use crate::prune::{Selection, select, select_among};
+use crate::prune::{Roots, Selection, select, select_among};
 use crate::{Axiom, ConditionalEffect, FactId, OperatorId, Task};
 
 /// What becomes of an old fact.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Image {
+pub enum Image {
     Undecided,
     Fact(FactId),
     /// It denies an atom of a merged variable. With the variable's "none of them" fact, if it has one.
@@ -17,6 +17,12 @@ enum Image {
     Never,
     /// Nothing that is kept depends on it.
     Irrelevant,
+}
+
+impl Image {
+    pub fn fact(self) -> Option<FactId> {
+        if let Self::Fact(fact) = self { Some(fact) } else { None }
+    }
 }
 
 pub struct Rebuild<'a> {
@@ -48,7 +54,7 @@ impl Task {
         }
         budget.tick(10 * (self.fact_count() + stage.operator_count()))?;
         let Some(selection) = select(&stage, budget)? else { return Ok(None) };
-        Ok(Rebuild::new(&stage, &selection).finish(&stage.mutex_groups, budget)?.map(|mut part| {
+        Ok(Rebuild::new(&stage, &selection).finish(&stage.mutex_groups, budget)?.map(|(mut part, _)| {
             let numbers: Vec<_> = part.origins.iter().copied().map(OperatorId).collect();
             part.origins = numbers.iter().map(|&operator| self.origins[operator]).collect();
             (part, numbers)
@@ -58,8 +64,8 @@ impl Task {
     /// The task with only the `allowed` operators, and whatever they leave reachable and relevant. `None` means
     /// that the goal is then out of reach.
     pub fn restrict(&self, allowed: &FixedBitSet, budget: &mut Budget) -> Result<Option<Task>, Stop> {
-        let Some(selection) = select_among(self, allowed, budget)? else { return Ok(None) };
-        Rebuild::new(self, &selection).finish(&self.mutex_groups, budget)
+        let Some(selection) = select_among(self, Some(allowed), Roots::default(), budget)? else { return Ok(None) };
+        Ok(Rebuild::new(self, &selection).finish(&self.mutex_groups, budget)?.map(|(task, _)| task))
     }
 }
 
@@ -89,12 +95,12 @@ impl<'a> Rebuild<'a> {
         }
     }
 
-    /// Copies the other variables, and everything that refers to variables.
+    /// Copies the other variables, and everything that refers to variables. Also says what became of each fact.
     pub fn finish(
         mut self,
         mutex_groups: &Jagged<FactId>,
         budget: &mut Budget,
-    ) -> Result<Option<Task>, Stop> {
+    ) -> Result<Option<(Task, Vec<Image>)>, Stop> {
         self.copy_variables(budget)?;
         let (old, mut facts) = (self.old, Vec::new());
         if !self.translate(&old.goal, &mut facts) {
@@ -122,15 +128,13 @@ impl<'a> Rebuild<'a> {
         for group in mutex_groups.iter() {
             budget.tick(5 + 3 * group.len())?;
             facts.clear();
-            facts.extend(group.iter().filter_map(|&fact| {
-                if let Image::Fact(image) = self.images[fact] { Some(image) } else { None }
-            }));
+            facts.extend(group.iter().filter_map(|&fact| self.images[fact].fact()));
             facts.sort_unstable();
             if facts.iter().any(|&fact| self.new.variable_of[fact] != self.new.variable_of[facts[0]]) {
                 self.new.mutex_groups.push(facts.iter().copied());
             }
         }
-        Ok(Some(Task { conditions: self.conditions.into_rows(), ..self.new }))
+        Ok(Some((Task { conditions: self.conditions.into_rows(), ..self.new }, self.images)))
     }
 
     fn copy_variables(&mut self, budget: &mut Budget) -> Result<(), Stop> {
@@ -207,7 +211,7 @@ impl<'a> Rebuild<'a> {
                 conditional.push(ConditionalEffect { fact, condition: self.conditions.intern(&condition).0 });
             }
         }
-        if !(effects.is_empty() && conditional.is_empty()) {
+        if !(effects.is_empty() && conditional.is_empty()) || self.selection.roots.operators.contains(operator.index()) {
             self.new.preconditions.push(needs.iter().copied());
             self.new.effects.push(effects.iter().copied());
             self.new.conditional_effects.push(conditional.iter().copied());

@@ -1,13 +1,15 @@
 //! The forward state space of a ground task.
 
 use planward_base::{Budget, Stop};
+use planward_model::Number;
 use planward_search::{Cost, Space, Word};
 
 use crate::axioms::AxiomEvaluator;
+use crate::numeric::Results;
 use crate::successors::SuccessorGenerator;
 use crate::{FactId, OperatorId, Packing, Task};
 
-/// Progression over packed states, which hold the derived variables too.
+/// Progression over packed states, which hold the derived variables too, and then the numeric fluents.
 #[derive(Clone)]
 pub struct Forward<'a> {
     /// The task.
@@ -52,7 +54,27 @@ impl<'a> Forward<'a> {
     /// Whether `operator` can be applied in `state`.
     #[inline]
     pub fn is_applicable(&self, state: &[Word], operator: OperatorId) -> bool {
-        self.packing.all_hold(state, &self.task.preconditions[operator])
+        self.packing.all_hold(state, &self.task.preconditions[operator]) && self.has_results(state, operator)
+    }
+
+    #[inline]
+    fn has_results(&self, state: &[Word], operator: OperatorId) -> bool {
+        let numbers = &self.task.numbers;
+        self.is_plain || !numbers.may_fail(operator) || numbers.results(&self.packing, state, operator, &mut Results::new()).is_some()
+    }
+
+    /// The words of the numeric fluents in `state`.
+    #[inline]
+    pub fn values<'b>(&self, state: &'b [Word]) -> &'b [Word] {
+        self.task.numbers.values(&self.packing, state)
+    }
+
+    /// Lets the fluents change at these `rates` for some `time`, and says whether they can.
+    pub fn flow(&mut self, state: &mut [Word], rates: &[(u32, Number)], time: &Number) -> bool {
+        let Some(results) = self.task.numbers.flow(self.values(state), rates, time) else { return false };
+        self.task.numbers.write(&self.packing, state, &results);
+        self.axioms.evaluate(self.task, &self.packing, state);
+        true
     }
 
     /// The initial state.
@@ -60,9 +82,10 @@ impl<'a> Forward<'a> {
         self.pack(&self.task.initial)
     }
 
-    /// The state that has these facts, and the derived ones that follow.
+    /// The state that has these facts, the derived ones that follow, and the initial numbers.
     pub fn pack(&mut self, facts: &[FactId]) -> Vec<Word> {
         let mut state = vec![0; self.packing.width()];
+        state.extend(&self.task.numbers.initial);
         facts.iter().for_each(|&fact| self.packing.set(&mut state, fact));
         self.axioms.evaluate(self.task, &self.packing, &mut state);
         state
@@ -72,7 +95,7 @@ impl<'a> Forward<'a> {
 impl Space for Forward<'_> {
     #[inline]
     fn width(&self) -> usize {
-        self.packing.width()
+        self.packing.width() + self.task.numbers.len()
     }
 
     fn initial(&mut self, state: &mut [Word], _: &mut Budget) -> Result<(), Stop> {
@@ -100,7 +123,13 @@ impl Space for Forward<'_> {
                 self.task.successors.get_or_init(|| generator)
             }
         };
-        budget.tick(generator.applicable(self.task, &self.packing, state, &mut self.open, steps))
+        let first = steps.len();
+        budget.tick(generator.applicable(self.task, &self.packing, state, &mut self.open, steps))?;
+        if self.task.numbers.can_fail() {
+            budget.tick(20 * (steps.len() - first))?;
+            steps.extract_if(first.., |&mut operator| !self.has_results(state, operator)).for_each(drop);
+        }
+        Ok(())
     }
 
     #[inline]
@@ -121,6 +150,12 @@ impl Space for Forward<'_> {
             conditional.iter().filter(|effect| packing.all_hold(state, &task.conditions[effect.condition]));
         self.fired.clear();
         self.fired.extend(firing.map(|effect| effect.fact));
+        if !task.numbers.is_empty() {
+            let mut results = Results::new();
+            // A value can only fail here by growing too long, which the task notes.
+            let work = task.numbers.results(packing, state, operator, &mut results).ok_or(Stop::Memory)?;
+            budget.tick(work + task.numbers.write(packing, state, &results))?;
+        }
         effects.iter().chain(&self.fired).for_each(|&fact| packing.set(state, fact));
         budget.tick(2 + effects.len() + 2 * conditional.len() + self.axioms.evaluate(task, packing, state))
     }

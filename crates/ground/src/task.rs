@@ -7,7 +7,7 @@ use planward_base::{Jagged, id};
 use planward_model::{ActionId, GroundAction, GroundAtom, ObjectId, PredicateId};
 use planward_search::Cost;
 
-use crate::CostScale;
+use crate::{CostScale, Numbers};
 use crate::successors::SuccessorGenerator;
 
 id! {
@@ -83,6 +83,8 @@ pub struct Task {
     pub conditions: Jagged<FactId>,
     /// Sets of facts of which at most one holds in a reachable state, beyond those of one variable.
     pub mutex_groups: Jagged<FactId>,
+    /// The numeric fluents. A variable that stands for a comparison follows from them.
+    pub numbers: Arc<Numbers>,
     /// For each operator, its row of action labels.
     pub(crate) origins: Vec<u32>,
     pub(crate) labels: Arc<Labels>,
@@ -158,14 +160,14 @@ impl Task {
         self.atom_of[fact].is_some()
     }
 
-    /// Whether there are neither conditional effects nor derived variables.
+    /// Whether there are no conditional effects, derived variables or numbers.
     pub fn is_plain(&self) -> bool {
         self.conditional_effects.items().is_empty() && !self.has_derived_variables()
     }
 
-    /// Whether some variable is derived.
+    /// Whether some variable follows from the others, or from numbers.
     pub fn has_derived_variables(&self) -> bool {
-        self.layers.iter().any(Option::is_some)
+        !self.numbers.is_empty() || self.layers.iter().any(Option::is_some)
     }
 
     /// The cost of the cheapest operator.

@@ -31,6 +31,22 @@ struct Narrow {
     first_edge: u32,
 }
 
+/// What repeating a numeric change adds to the edge of a help, in the state being explored.
+pub trait Surcharge {
+    const IS_NUMERIC: bool;
+
+    /// `step` is the weight of one application.
+    fn weight(&mut self, help: u32, step: u32) -> u32;
+}
+
+impl Surcharge for () {
+    const IS_NUMERIC: bool = false;
+
+    fn weight(&mut self, _: u32, _: u32) -> u32 {
+        0
+    }
+}
+
 pub struct Exploration<'a> {
     pub graph: &'a Relaxation,
     /// For each fact node. Padded to a power of two, so that a mask can stand in for a bounds check.
@@ -75,6 +91,19 @@ impl Frontier<'_> {
             self.offer(edge.target, cost + edge.weight, index as u32);
         }
         range.len()
+    }
+
+    /// Fires a node whose edges may be helps of this `change`.
+    #[inline]
+    fn fire_helps(&mut self, graph: &Relaxation, node: u32, cost: u32, change: u32, surcharge: &mut impl Surcharge) -> usize {
+        let step = graph.edges.items()[self.labels[change as usize] as u32 as usize - 1].weight;
+        for edge in graph.edges.range(node).map(|edge| edge as u32) {
+            if self.cost(graph.target(edge)) >= cost {
+                let weight = graph.help(edge).map_or(0, |help| surcharge.weight(help, step));
+                self.offer(graph.target(edge), cost + weight.min(CEILING), edge);
+            }
+        }
+        8 * graph.edges.range(node).len()
     }
 }
 
@@ -139,12 +168,19 @@ impl<'a> Exploration<'a> {
     /// Explores from `state` until all goals have their cost, and says whether they all have one. A conjunction
     /// costs the sum of its members if `ADD`, else their maximum.
     pub fn run<const ADD: bool>(&mut self, state: &[FactId], budget: &mut Budget) -> Result<bool, Stop> {
+        self.run_with::<ADD, _>(state, &[], &mut (), budget)
+    }
+
+    /// The same with numeric repetitions, and with a cost for each of the first facts of the state.
+    pub fn run_with<const ADD: bool, S: Surcharge>(&mut self, state: &[FactId], delays: &[u32], surcharge: &mut S, budget: &mut Budget) -> Result<bool, Stop> {
         let Self { graph, labels, narrow, wide, is_goal, wanted, queue } = self;
         labels[..graph.facts()].fill(Label::MAX);
         queue.clear();
-        for node in
-            state.iter().map(|&fact| graph.node_of[fact]).filter(|&node| node != NONE).chain([graph.truth])
-        {
+        for (node, &delay) in state.iter().map(|&fact| graph.node_of[fact]).zip(delays).filter(|&(node, _)| node != NONE) {
+            labels[node as usize] = Label::from(delay.min(CEILING)) << 32;
+            queue.push(delay.min(CEILING), node);
+        }
+        for node in state[delays.len()..].iter().map(|&fact| graph.node_of[fact]).filter(|&node| node != NONE).chain([graph.truth]) {
             labels[node as usize] = 0;
             queue.push(0, node);
         }
@@ -153,7 +189,7 @@ impl<'a> Exploration<'a> {
         let mut frontier = Frontier { labels: &mut labels[..=mask], mask, queue };
         let mut goals = *wanted;
         while goals > 0 {
-            let Some((cost, fact)) = frontier.queue.pop() else { return Ok(false) };
+            let Some((cost, fact)) = frontier.queue.pop() else { return Ok(*wanted - goals == graph.goals.len()) };
             if frontier.cost(fact) < cost {
                 continue;
             }
@@ -166,7 +202,11 @@ impl<'a> Exploration<'a> {
                     .and_then(|next| narrow[next as usize].first())
                     .map(|watcher| watcher.first_edge),
             );
-            let mut work = 6 + frontier.fire(graph, fact, cost) / 4;
+            let fired = match graph.change_behind.get(fact as usize).filter(|_| S::IS_NUMERIC) {
+                Some(&change) if change != NONE => frontier.fire_helps(graph, fact, cost, change, surcharge),
+                _ => frontier.fire(graph, fact, cost),
+            };
+            let mut work = 6 + fired / 4;
 
             let mut watchers = std::mem::take(&mut narrow[fact as usize]);
             work += watchers.len();

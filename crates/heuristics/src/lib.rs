@@ -1,6 +1,7 @@
 //! Heuristics over the ground task. None of them knows who searches.
 
 mod abstractions;
+mod dominance;
 mod exploration;
 mod focus;
 mod from_start;
@@ -11,14 +12,18 @@ mod lookahead;
 mod monotone_queue;
 mod mutexes;
 mod novelty;
+mod numeric;
 mod pairs;
 mod planning_graph;
 mod relaxation;
 mod relaxed;
+mod relaxed_plan;
+mod repetitions;
 mod simple;
 mod weights;
 
 pub use abstractions::{Abstractions, CostPartitioning, Kinds};
+pub use dominance::Dominance;
 pub use focus::Focus;
 pub use from_start::{Combination, FromStart};
 pub use landmark_count::LandmarkCount;
@@ -27,9 +32,11 @@ pub use landmarks::Landmarks;
 pub use monotone_queue::MonotoneQueue;
 pub use mutexes::Mutexes;
 pub use novelty::Novelty;
+pub use numeric::{GoalDistance, ValueNovelty};
 pub use pairs::Pairs;
 pub use planning_graph::{Level, PlanningGraph, SetLevel, Support};
 pub use relaxation::Relaxation;
-pub use relaxed::{Additive, LevelSum, Max, RelaxedPlan};
+pub use relaxed::{Additive, LevelSum, Max};
+pub use relaxed_plan::RelaxedPlan;
 pub use simple::{Blind, GoalCount};
 pub use weights::Weights;

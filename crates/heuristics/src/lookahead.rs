@@ -2,14 +2,30 @@
 //!
 //! Steps that destroy nothing that the rest of the plan needs go first. When none is left, one step is forced: one
 //! that lets another follow, if need be after a stand-in has supplied its one missing fact. Every round finishes a
-//! step of the plan, so the walk ends.
+//! step of the plan, so the walk ends. A step that stands for a numeric change is repeated while that brings its
+//! comparison nearer.
 
 use planward_base::{Budget, Stop};
-use planward_ground::{Forward, OperatorId};
+use planward_ground::{Forward, Help, OperatorId};
 use planward_search::{Space, Visit, Word};
 
 use crate::exploration::Exploration;
 use crate::relaxation::{NONE, Relaxation};
+
+/// The most steps in one walk.
+const MAX_STEPS: usize = 100_000;
+/// The most applications of a stand-in that supplies a comparison.
+const MAX_REFILLS: usize = 64;
+
+/// What a walk works with.
+pub struct Walk<'a, 'b> {
+    pub space: &'a mut Forward<'b>,
+    pub graph: &'a Relaxation,
+    /// For each node of a change: the applications that are left, and the help that they serve.
+    pub wanted: &'a mut [(u32, u32)],
+    pub steps: &'a mut Vec<OperatorId>,
+    pub budget: &'a mut Budget,
+}
 
 pub struct Lookahead {
     state: Vec<Word>,
@@ -43,18 +59,8 @@ impl Lookahead {
         }
     }
 
-    #[allow(clippy::too_many_arguments)]
-    pub fn advise(
-        &mut self,
-        space: &mut Forward,
-        visit: &Visit,
-        value: u64,
-        exploration: &Exploration,
-        plan: &[u32],
-        steps: &mut Vec<OperatorId>,
-        budget: &mut Budget,
-    ) -> Result<(), Stop> {
-        // A walk that led nowhere better is not followed by another, or plans would wander without end.
+    pub fn advise(&mut self, walk: &mut Walk, visit: &Visit, value: u64, exploration: &Exploration, plan: &[u32]) -> Result<(), Stop> {
+// A walk that led nowhere better is not followed by another, or plans would wander without end.
         if value >= std::mem::replace(&mut self.last, value) && visit.steps.len() > 1 {
             return Ok(());
         }
@@ -69,17 +75,38 @@ impl Lookahead {
             .for_each(|&need| self.demand[need as usize] += 1);
         self.work = 20 * plan.len() + self.demand.len() / 8;
         loop {
-            budget.tick(std::mem::take(&mut self.work))?;
-            if !self.take_harmless(space, graph, steps, budget)?
-                && !self.force(space, graph, steps, budget)?
-            {
+            walk.budget.tick(std::mem::take(&mut self.work))?;
+            if walk.steps.len() >= MAX_STEPS || !self.take_harmless(walk)? && !self.force(walk)? {
                 break;
             }
         }
-        if steps.len() < 2 {
-            steps.clear();
+        if walk.steps.len() < 2 {
+            walk.steps.clear();
         }
         Ok(())
+    }
+
+    /// Applies the operator of a change as often as it is wanted and useful. Says whether that is all of it.
+    fn repeat(&mut self, walk: &mut Walk, change: u32, operator: OperatorId) -> Result<bool, Stop> {
+        let (task, Walk { space, wanted, steps, budget, .. }) = (walk.space.task, walk);
+        let (left, help) = &mut wanted[change as usize];
+        let help = task.numbers.influence.helps.get(*help as usize);
+        while *left > 0 && help.is_none_or(|help| !space.packing.holds(&self.state, help.fact)) {
+            if !space.is_applicable(&self.state, operator) || steps.len() >= MAX_STEPS {
+                return Ok(false);
+            }
+            self.trial.clone_from(&self.state);
+            space.apply(&mut self.trial, operator, budget)?;
+            budget.tick(30)?;
+            let level = |help: &Help, state| task.numbers.level(help.quantity, space.values(state));
+            if help.is_some_and(|help| !space.packing.holds(&self.trial, help.fact) && level(help, &self.trial) <= level(help, &self.state)) {
+                return Ok(false);
+            }
+            std::mem::swap(&mut self.state, &mut self.trial);
+            steps.push(operator);
+            *left -= 1;
+        }
+        Ok(true)
     }
 
     fn holds(&self, space: &Forward, graph: &Relaxation, node: u32) -> bool {
@@ -104,17 +131,12 @@ impl Lookahead {
             .filter(|&node| node != NONE)
     }
 
-    fn take_harmless(
-        &mut self,
-        space: &mut Forward,
-        graph: &Relaxation,
-        steps: &mut Vec<OperatorId>,
-        budget: &mut Budget,
-    ) -> Result<bool, Stop> {
+    fn take_harmless(&mut self, walk: &mut Walk) -> Result<bool, Stop> {
+        let (graph, taken) = (walk.graph, walk.steps.len());
         let (before, mut kept) = (self.pending.len(), 0);
         self.work += 5 * before;
         for index in 0..before {
-            let edge = self.pending[index];
+            let (edge, space) = (self.pending[index], &mut *walk.space);
             let (needs, target) = (graph.needs(edge), graph.target(edge));
             let mut is_done = self.demand[target as usize] == 0 || self.holds(space, graph, target);
             if let Some(operator) = graph.operator(edge).filter(|_| !is_done)
@@ -124,9 +146,13 @@ impl Lookahead {
                     .all(|lost| self.demand[lost as usize] <= u32::from(needs.contains(&lost)))
                 && space.is_applicable(&self.state, operator)
             {
-                space.apply(&mut self.state, operator, budget)?;
-                steps.push(operator);
-                is_done = true;
+                if graph.is_change(target) {
+                    is_done = self.repeat(walk, target, operator)?;
+                } else {
+                    space.apply(&mut self.state, operator, walk.budget)?;
+                    walk.steps.push(operator);
+                    is_done = true;
+                }
             }
             if is_done {
                 needs.iter().for_each(|&need| self.demand[need as usize] -= 1);
@@ -136,7 +162,7 @@ impl Lookahead {
             }
         }
         self.pending.truncate(kept);
-        Ok(kept < before)
+        Ok(kept < before || taken < walk.steps.len())
     }
 
     /// The one fact that an edge lacks, or [`NONE`] if it lacks none. `None` if it lacks several.
@@ -172,16 +198,35 @@ impl Lookahead {
         })
     }
 
-    fn force(
-        &mut self,
-        space: &mut Forward,
-        graph: &Relaxation,
-        steps: &mut Vec<OperatorId>,
-        budget: &mut Budget,
-    ) -> Result<bool, Stop> {
+    /// Operators that make `node` true and keep `keep`: one stand-in, repeated if the node is a comparison.
+    fn supply(&mut self, walk: &mut Walk, node: u32, keep: &[u32]) -> Result<Option<Vec<OperatorId>>, Stop> {
+        let graph = walk.graph;
+        if let Some(operator) = self.stand_in(walk.space, graph, node, keep) {
+            return Ok(Some(vec![operator]));
+        }
+        let Some(fact) = graph.fact_of[node as usize].filter(|_| !graph.change_behind.is_empty()) else { return Ok(None) };
+        for &edge in graph.achievers[node].iter().filter(|&&edge| graph.help(edge).is_some()) {
+            let change = graph.change_behind[graph.needs(edge)[0] as usize];
+            let Some(operator) = self.stand_in(walk.space, graph, change, keep) else { continue };
+            self.trial.clone_from(&self.state);
+            for count in 1..=MAX_REFILLS {
+                walk.space.apply(&mut self.trial, operator, walk.budget)?;
+                if walk.space.packing.holds(&self.trial, fact) {
+                    return Ok(Some(vec![operator; count]));
+                }
+                if !walk.space.is_applicable(&self.trial, operator) {
+                    break;
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn force(&mut self, walk: &mut Walk) -> Result<bool, Stop> {
+        let graph = walk.graph;
         self.is_awaited.copy_from_slice(&self.is_goal);
         for &edge in &self.pending {
-            if let Some(lack) = self.lack(space, graph, edge).filter(|&lack| lack != NONE) {
+            if let Some(lack) = self.lack(walk.space, graph, edge).filter(|&lack| lack != NONE) {
                 self.is_awaited[lack as usize] = true;
             }
         }
@@ -194,26 +239,37 @@ impl Lookahead {
                 else {
                     continue;
                 };
+                let space = &*walk.space;
+                let help = walk.wanted.get(target as usize).and_then(|wanted| space.task.numbers.influence.helps.get(wanted.1 as usize));
+                if help.and_then(|help| help.gate).is_some_and(|gate| !space.packing.holds(&self.state, gate)) {
+                    continue;
+                }
                 let choice = match self.lack(space, graph, edge) {
                     Some(NONE) if direct => {
                         Some(own).filter(|&own| space.is_applicable(&self.state, own)).map(|own| vec![own])
                     }
                     _ if direct => self.stand_in(space, graph, target, &[]).map(|other| vec![other]),
                     Some(NONE) | None => None,
-                    Some(lack) => self.stand_in(space, graph, lack, needs).map(|first| vec![first, own]),
+                    Some(lack) => self.supply(walk, lack, needs)?.map(|first| [first, vec![own]].concat()),
                 };
                 let Some(choice) = choice else { continue };
                 self.trial.clone_from(&self.state);
                 let mut works = true;
                 for &operator in &choice {
-                    works = works && space.is_applicable(&self.trial, operator);
+                    works = works && walk.space.is_applicable(&self.trial, operator);
                     if works {
-                        space.apply(&mut self.trial, operator, budget)?;
+                        walk.space.apply(&mut self.trial, operator, walk.budget)?;
                     }
                 }
                 if works {
                     std::mem::swap(&mut self.state, &mut self.trial);
-                    steps.extend(choice);
+                    walk.steps.extend(&choice);
+                    if graph.is_change(target) && walk.wanted[target as usize].0 > 1 {
+                        walk.wanted[target as usize].0 -= 1;
+                        if !self.repeat(walk, target, choice[choice.len() - 1])? {
+                            return Ok(true);
+                        }
+                    }
                     self.pending.remove(index);
                     needs.iter().for_each(|&need| self.demand[need as usize] -= 1);
                     return Ok(true);

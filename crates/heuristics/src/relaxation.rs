@@ -6,6 +6,8 @@
 //!
 //! A derived variable is false if each of its axioms has a false part. That is added as further rules, except
 //! where the variable depends on itself: there, false is taken to be free, which keeps every estimate a bound.
+//!
+//! Each numeric change is a node that its operators achieve, with an edge to each comparison that it helps.
 
 use planward_base::{Budget, Interner, Jagged, Stop, components};
 use planward_ground::{FactId, OperatorId, Task};
@@ -14,6 +16,9 @@ use crate::Weights;
 
 /// No node, or no operator.
 pub(crate) const NONE: u32 = u32::MAX;
+
+/// Marks the place of a help among the numeric helps, where an edge would name its operator.
+const HELP: u32 = 1 << 31;
 
 /// A conjunction has at most this many members, so that its counter fits in a byte. Larger ones are nested.
 const MAX_MEMBERS: usize = 255;
@@ -44,6 +49,10 @@ pub struct Relaxation {
     pub(crate) origins: Vec<(u32, u32)>,
     /// For each fact node, the edges into it.
     pub(crate) achievers: Jagged<u32>,
+    /// The node of each numeric change that helps something.
+    pub(crate) node_of_change: Vec<u32>,
+    /// For each fact node whose edges are helps, the node of their change. Empty without numbers.
+    pub(crate) change_behind: Vec<u32>,
 }
 
 struct Builder<'a> {
@@ -80,7 +89,8 @@ impl Relaxation {
             nodes: Vec::new(),
         };
         let mut needed = vec![false; task.fact_count()];
-        [&task.goal, task.preconditions.items(), task.conditions.items()]
+        let gates: Vec<_> = task.numbers.influence.helps.iter().filter_map(|help| help.gate).collect();
+        [&task.goal, task.preconditions.items(), task.conditions.items(), task.numbers.guard_facts(), &gates]
             .into_iter()
             .flatten()
             .for_each(|&fact| needed[fact] = true);
@@ -89,11 +99,12 @@ impl Relaxation {
         }
         builder.add_negations(budget)?;
         builder.add_operators(budget)?;
+        let (node_of_change, change_behind) = builder.add_changes(budget)?;
         let Builder { node_of, fact_of, conjunctions, links, .. } = builder;
 
         let (facts, conjunctions) = (fact_of.len(), conjunctions.into_rows());
         let weight =
-            |operator: u32| if operator == NONE { 0 } else { weights.of(task, OperatorId(operator)) };
+            |operator: u32| if operator >= HELP { 0 } else { weights.of(task, OperatorId(operator)) };
         let index = |source: u32| {
             if source & CONJUNCTION == 0 { source as usize } else { facts + (source ^ CONJUNCTION) as usize }
         };
@@ -131,6 +142,8 @@ impl Relaxation {
                     .map(|(index, edge): (_, &Edge)| (edge.target as usize, index as u32)),
             ),
             truth: TRUTH,
+            node_of_change,
+            change_behind,
             node_of,
             fact_of,
             members,
@@ -160,7 +173,19 @@ impl Relaxation {
     /// The operator of an edge, unless it stands for an axiom.
     #[inline]
     pub(crate) fn operator(&self, edge: u32) -> Option<OperatorId> {
-        Some(OperatorId(self.origins[edge as usize].1)).filter(|operator| operator.0 != NONE)
+        Some(OperatorId(self.origins[edge as usize].1)).filter(|operator| operator.0 < HELP)
+    }
+
+    /// The place of the numeric help that an edge stands for, if it does.
+    #[inline]
+    pub(crate) fn help(&self, edge: u32) -> Option<u32> {
+        Some(self.origins[edge as usize].1).filter(|&origin| origin != NONE)?.checked_sub(HELP)
+    }
+
+    /// Whether a fact node stands for a numeric change.
+    #[inline]
+    pub(crate) fn is_change(&self, node: u32) -> bool {
+        self.change_behind.get(node as usize) == Some(&node)
     }
 
     /// The number of members of each conjunction.
@@ -235,6 +260,42 @@ impl Builder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Returns [`Relaxation::node_of_change`] and [`Relaxation::change_behind`].
+    fn add_changes(&mut self, budget: &mut Budget) -> Result<(Vec<u32>, Vec<u32>), Stop> {
+        let (task, influence) = (self.task, &self.task.numbers.influence);
+        if task.numbers.is_empty() {
+            return Ok(Default::default());
+        }
+        let (mut nodes, mut sources) = (vec![NONE; influence.changes], rustc_hash::FxHashMap::default());
+        let refills = influence.stocks.iter().flat_map(|stock| &stock.refills).map(|refill| refill.0);
+        for change in influence.helps.iter().map(|help| help.change).chain(refills) {
+            if nodes[change] == NONE {
+                nodes[change] = self.fresh_node(None);
+                sources.insert((nodes[change], None), nodes[change]);
+            }
+        }
+        for (place, help) in (HELP..).zip(&influence.helps).filter(|(_, help)| self.node_of[help.fact] != NONE).collect::<Vec<_>>() {
+            budget.tick(20)?;
+            let source = *sources.entry((nodes[help.change], help.gate)).or_insert_with(|| {
+                self.nodes = help.gate.map(|gate| self.node_of[gate]).into_iter().chain([nodes[help.change]]).collect();
+                let (source, target) = (self.conjunction(), self.fresh_node(None));
+                self.links.push((source, target, NONE));
+                target
+            });
+            self.links.push((source, self.node_of[help.fact], place));
+        }
+        for operator in task.operators() {
+            for (guard, change) in task.numbers.changes_of(operator).filter(|(_, change)| nodes[*change] != NONE) {
+                budget.tick(30)?;
+                let source = self.condition(&task.preconditions[operator], guard);
+                self.links.push((source, nodes[change], operator.0));
+            }
+        }
+        let mut behind = vec![NONE; self.fact_of.len()];
+        sources.into_iter().for_each(|((change, _), source)| behind[source as usize] = change);
+        Ok((nodes, behind))
     }
 
     fn add_negations(&mut self, budget: &mut Budget) -> Result<(), Stop> {

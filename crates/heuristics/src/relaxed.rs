@@ -1,36 +1,40 @@
-//! The heuristics of the delete relaxation: h-max, h-add (Bonet and Geffner, 2001) and FF (Hoffmann and Nebel,
-//! 2001). An infinite value proves a dead end.
+//! The heuristics of the delete relaxation: h-max and h-add (Bonet and Geffner, 2001). An
+//! infinite value proves a dead end.
 
-use planward_base::{Budget, Stop, bits};
-use planward_ground::{Forward, OperatorId, Task};
+use planward_base::{Budget, Stop};
+use planward_ground::{Forward, Task};
 use planward_search::{Advice, Cost, Heuristic, Visit};
 
 use crate::exploration::Exploration;
-use crate::lookahead::Lookahead;
-use crate::relaxation::{NONE, Relaxation};
+use crate::repetitions::LowerBound;
+use crate::{Relaxation, RelaxedPlan};
 
 /// The cost of the dearest goal, where a condition costs as much as its dearest fact. Admissible.
-pub struct Max<'a>(Exploration<'a>, Cost);
+pub struct Max<'a> {
+    exploration: Exploration<'a>,
+    repetitions: Option<LowerBound<'a>>,
+    factor: Cost,
+}
 
 impl<'a> Max<'a> {
-    /// The heuristic on `graph`, times `factor`.
-    pub fn new(graph: &'a Relaxation, factor: Cost) -> Self {
-        Self(Exploration::new(graph), factor)
+    /// The heuristic on `graph`, the relaxation of `task`, times `factor`.
+    pub fn new(task: &'a Task, graph: &'a Relaxation, factor: Cost) -> Self {
+        let repetitions = (!task.numbers.is_empty()).then(|| LowerBound::new(task, graph));
+        Self { exploration: Exploration::new(graph), repetitions, factor }
     }
 }
 
 impl Heuristic<Forward<'_>> for Max<'_> {
-    fn evaluate(
-        &mut self,
-        space: &mut Forward,
-        visit: &Visit,
-        _: &mut Advice,
-        budget: &mut Budget,
-    ) -> Result<Option<Cost>, Stop> {
-        let reached = self.0.run::<false>(space.facts(visit.state), budget)?;
-        Ok(reached.then(|| {
-            self.0.graph.weights.cost(self.0.goal_costs().max().unwrap_or(0)).saturating_mul(self.1)
-        }))
+    fn evaluate(&mut self, space: &mut Forward, visit: &Visit, _: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+        let exploration = &mut self.exploration;
+        let reached = match &mut self.repetitions {
+            Some(bound) => {
+                bound.levels.load(space, visit.state);
+                exploration.run_with::<false, _>(space.facts(visit.state), &[], bound, budget)?
+            }
+            None => exploration.run::<false>(space.facts(visit.state), budget)?,
+        };
+        Ok(reached.then(|| exploration.graph.weights.cost(exploration.goal_costs().max().unwrap_or(0)).saturating_mul(self.factor)))
     }
 }
 
@@ -62,7 +66,7 @@ pub struct Additive<'a>(RelaxedPlan<'a>);
 
 impl<'a> Additive<'a> {
     /// The heuristic on `graph`, the relaxation of `task`.
-    pub fn new(task: &Task, graph: &'a Relaxation) -> Self {
+    pub fn new(task: &'a Task, graph: &'a Relaxation) -> Self {
         Self(RelaxedPlan::new(task, graph))
     }
 }
@@ -81,88 +85,3 @@ impl Heuristic<Forward<'_>> for Additive<'_> {
     }
 }
 
-/// FF: the cost of a relaxed plan made of h-add's best supporters. Not admissible. The plan's applicable operators
-/// are preferred.
-pub struct RelaxedPlan<'a> {
-    exploration: Exploration<'a>,
-    /// The edges of the plan.
-    plan: Vec<u32>,
-    operators: Vec<OperatorId>,
-    open: Vec<u32>,
-    is_supported: Vec<u64>,
-    is_counted: Vec<u64>,
-    lookahead: Option<Lookahead>,
-}
-
-impl<'a> RelaxedPlan<'a> {
-    /// The heuristic on `graph`, the relaxation of `task`.
-    pub fn new(task: &Task, graph: &'a Relaxation) -> Self {
-        Self {
-            exploration: Exploration::new(graph),
-            plan: Vec::new(),
-            operators: Vec::new(),
-            open: Vec::new(),
-            is_supported: vec![0; bits::words_for(graph.facts())],
-            is_counted: vec![0; bits::words_for(task.operator_count())],
-            lookahead: None,
-        }
-    }
-
-    /// Also advises to follow the relaxed plan as far as it can be executed.
-    pub fn with_lookahead(self) -> Self {
-        Self { lookahead: Some(Lookahead::new(self.exploration.graph)), ..self }
-    }
-}
-
-impl Heuristic<Forward<'_>> for RelaxedPlan<'_> {
-    fn evaluate(
-        &mut self,
-        space: &mut Forward,
-        visit: &Visit,
-        advice: &mut Advice,
-        budget: &mut Budget,
-    ) -> Result<Option<Cost>, Stop> {
-        if !self.exploration.run::<true>(space.facts(visit.state), budget)? {
-            return Ok(None);
-        }
-        let (exploration, graph) = (&self.exploration, self.exploration.graph);
-        self.is_supported.fill(0);
-        self.operators.drain(..).for_each(|operator| bits::remove(&mut self.is_counted, operator.index()));
-        self.plan.clear();
-        self.open.extend(&graph.goals);
-        let mut sum = 0;
-        while let Some(fact) = self.open.pop() {
-            let edge = exploration.supporter(fact);
-            if edge == NONE || !bits::insert(&mut self.is_supported, fact as usize) {
-                continue;
-            }
-            self.plan.push(edge);
-            let needs = graph.needs(edge);
-            self.open.extend(needs);
-            if let Some(operator) = graph.operator(edge)
-                && bits::insert(&mut self.is_counted, operator.index())
-            {
-                self.operators.push(operator);
-                sum += u64::from(graph.edges.items()[edge as usize].weight);
-                if needs.iter().all(|&need| exploration.cost(need) == 0)
-                    && space.is_applicable(visit.state, operator)
-                {
-                    advice.preferred.push(operator);
-                }
-            }
-        }
-        budget.tick(12 * self.plan.len())?;
-        if let Some(lookahead) = &mut self.lookahead {
-            lookahead.advise(
-                space,
-                visit,
-                sum,
-                &self.exploration,
-                &self.plan,
-                &mut advice.lookahead,
-                budget,
-            )?;
-        }
-        Ok(Some(graph.weights.cost(sum)))
-    }
-}

@@ -1,7 +1,7 @@
 //! Parts of a model in the user's own names, for messages and plans.
 
 use crate::{
-    Condition, Expression, GroundAction, GroundAtom, Model, ObjectId, Operator, Term, Variable, VariableId,
+    Cell, Condition, Expression, Fluent, GroundAction, GroundAtom, Model, ObjectId, Operator, Term, Variable, VariableId,
     WrittenStep, number,
 };
 
@@ -18,6 +18,19 @@ impl Model {
         )
     }
 
+    /// `(function object ...)`
+    pub fn show_fluent(&self, fluent: &Fluent) -> String {
+        list(&self.functions[fluent.function].name, fluent.arguments.iter().map(|&object| &self.objects[object].name))
+    }
+
+    /// The atom or the fluent.
+    pub fn show_cell(&self, cell: &Cell) -> String {
+        match cell {
+            Cell::Atom(atom) => self.show_atom(atom),
+            Cell::Fluent(fluent) => self.show_fluent(fluent),
+        }
+    }
+
     /// The step as a plan file has it.
     pub fn write_step(&self, step: &GroundAction) -> WrittenStep {
         WrittenStep {
@@ -27,6 +40,7 @@ impl Model {
                 .iter()
                 .map(|&object| self.objects[object].name.to_ascii_lowercase())
                 .collect(),
+            timing: None,
             span: None,
         }
     }
@@ -51,10 +65,15 @@ impl Scope<'_> {
 
     /// The expression, with objects in place of its variables.
     pub fn show_expression(self, expression: &Expression) -> String {
+        self.expression(expression, &[])
+    }
+
+    fn expression(self, expression: &Expression, quantified: &[VariableId]) -> String {
         match expression {
+            Expression::Elapsed => "?duration".to_owned(),
             Expression::Number(value) => number::format(value),
             Expression::Function(function, terms) => {
-                self.application(&self.model.functions[*function].name, terms, &[])
+                self.application(&self.model.functions[*function].name, terms, quantified)
             }
             Expression::Operation(operator, operands) => {
                 let sign = match operator {
@@ -63,7 +82,7 @@ impl Scope<'_> {
                     Operator::Multiply => "*",
                     Operator::Divide => "/",
                 };
-                list(sign, operands.iter().map(|operand| self.show_expression(operand)))
+                list(sign, operands.iter().map(|operand| self.expression(operand, quantified)))
             }
         }
     }
@@ -94,6 +113,9 @@ impl Scope<'_> {
                 self.application(&self.model.predicates[atom.predicate].name, &atom.terms, quantified)
             }
             Condition::Equal(left, right) => self.application("=", &[*left, *right], quantified),
+            Condition::Compare(comparison) => {
+                list(comparison.comparator.sign(), comparison.sides.iter().map(|side| self.expression(side, quantified)))
+            }
             Condition::Not(part) => junction("not", std::slice::from_ref(part)),
             Condition::And(parts) => junction("and", parts),
             Condition::Or(parts) => junction("or", parts),

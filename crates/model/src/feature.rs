@@ -34,14 +34,20 @@ features! {
     ConditionalEffects "conditional and universal effects",
     DerivedPredicates "derived predicates",
     ActionCosts "action costs",
-    // Everything from here on is recognised, but not yet part of the model.
     NumericFluents "numeric fluents",
     StateDependentCosts "state-dependent action costs",
     NegativeCosts "negative action costs",
     GeneralMetric "metrics other than `minimize (total-cost)`",
-    ObjectFluents "object fluents",
     DurativeActions "durative actions",
+    DurationInequalities "duration inequalities",
+    ContinuousEffects "continuous effects",
     TimedInitialLiterals "timed initial literals",
+    // Everything from here on is recognised, but not part of the model.
+    ObjectFluents "object fluents",
+    NumericParameters "parameters that are numbers",
+    LateDurationConstraints "duration constraints `at end`",
+    ConditionalContinuousEffects "conditional continuous effects",
+    NonlinearContinuousChange "non-linear continuous change",
     Processes "processes and events (PDDL+)",
     Preferences "preferences",
     Constraints "trajectory constraints",
@@ -58,6 +64,11 @@ impl Feature {
     /// Whether the feature belongs to classical planning.
     pub fn is_classical(self) -> bool {
         self <= Self::ActionCosts
+    }
+
+    /// Whether a model can hold it. If not, the reader refuses it.
+    pub fn is_modelled(self) -> bool {
+        self < Self::ObjectFluents
     }
 }
 

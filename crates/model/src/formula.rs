@@ -1,9 +1,8 @@
-//! Conditions, effects and arithmetic over variables and objects.
+//! Conditions and effects over variables and objects.
 
-use num_traits::Zero;
 use smallvec::SmallVec;
 
-use crate::{FunctionId, Number, ObjectId, PredicateId, Span};
+use crate::{Comparison, ObjectId, PredicateId, Span, Update};
 
 planward_base::id! {
     /// A position in the variable list of the enclosing action, rule or goal.
@@ -78,6 +77,8 @@ pub enum Condition {
     Atom(Atom),
     /// Both terms are the same object.
     Equal(Term, Term),
+    /// Two numbers are in a relation.
+    Compare(Box<Comparison>),
     /// The part does not hold.
     Not(Box<Condition>),
     /// All parts hold.
@@ -97,17 +98,24 @@ impl Default for Condition {
 }
 
 impl Condition {
-    /// Visits each atom, saying whether it stands under an even number of negations (if `positive` is true).
-    pub fn each_atom<'a>(&'a self, positive: bool, visit: &mut impl FnMut(&'a Atom, bool)) {
+    /// Visits each condition that has no parts, saying whether it stands under an even number of negations (if
+    /// `positive` is true).
+    pub fn each_leaf<'a>(&'a self, positive: bool, visit: &mut impl FnMut(&'a Self, bool)) {
         match self {
-            Self::Atom(atom) => visit(atom, positive),
-            Self::Equal(..) => {}
-            Self::Not(part) => part.each_atom(!positive, visit),
-            Self::And(parts) | Self::Or(parts) => {
-                parts.iter().for_each(|part| part.each_atom(positive, visit))
-            }
-            Self::Exists(_, part) | Self::Forall(_, part) => part.each_atom(positive, visit),
+            Self::Atom(_) | Self::Equal(..) | Self::Compare(_) => visit(self, positive),
+            Self::Not(part) => part.each_leaf(!positive, visit),
+            Self::And(parts) | Self::Or(parts) => parts.iter().for_each(|part| part.each_leaf(positive, visit)),
+            Self::Exists(_, part) | Self::Forall(_, part) => part.each_leaf(positive, visit),
         }
+    }
+
+    /// Like [`Self::each_leaf`], for the atoms.
+    pub fn each_atom<'a>(&'a self, positive: bool, visit: &mut impl FnMut(&'a Atom, bool)) {
+        self.each_leaf(positive, &mut |leaf, positive| {
+            if let Self::Atom(atom) = leaf {
+                visit(atom, positive)
+            }
+        });
     }
 }
 
@@ -118,8 +126,8 @@ pub enum Effect {
     Add(Atom),
     /// The atom becomes false.
     Delete(Atom),
-    /// `total-cost` grows by this much.
-    Cost(Expression),
+    /// A fluent changes.
+    Update(Box<Update>),
     /// All parts happen.
     And(Vec<Effect>),
     /// The part happens if the condition holds.
@@ -134,47 +142,22 @@ impl Default for Effect {
     }
 }
 
-/// An arithmetic operator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
-    /// `+`
-    Add,
-    /// `-`
-    Subtract,
-    /// `*`
-    Multiply,
-    /// `/`
-    Divide,
-}
-
-/// Arithmetic over numbers and functions of objects.
-#[derive(Clone, Debug)]
-pub enum Expression {
-    /// A constant.
-    Number(Number),
-    /// A function's value.
-    Function(FunctionId, Vec<Term>),
-    /// An operator folded from the left over two or more operands.
-    Operation(Operator, Vec<Expression>),
-}
-
-impl Expression {
-    /// The exact value. It is undefined after a division by zero or where `lookup` has no value.
-    pub fn evaluate(&self, lookup: &impl Fn(FunctionId, &[Term]) -> Option<Number>) -> Option<Number> {
+impl Effect {
+    /// Visits each effect that has no parts.
+    pub fn each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         match self {
-            Self::Number(number) => Some(number.clone()),
-            Self::Function(function, terms) => lookup(*function, terms),
-            Self::Operation(operator, operands) => {
-                operands[1..].iter().try_fold(operands[0].evaluate(lookup)?, |left, right| {
-                    let right = right.evaluate(lookup)?;
-                    match operator {
-                        Operator::Add => Some(left + right),
-                        Operator::Subtract => Some(left - right),
-                        Operator::Multiply => Some(left * right),
-                        Operator::Divide => (!right.is_zero()).then(|| left / right),
-                    }
-                })
-            }
+            Self::And(parts) => parts.iter().for_each(|part| part.each_leaf(visit)),
+            Self::When(_, part) | Self::Forall(_, part) => part.each_leaf(visit),
+            _ => visit(self),
         }
+    }
+
+    /// Visits each change to a fluent.
+    pub fn each_update<'a>(&'a self, visit: &mut impl FnMut(&'a Update)) {
+        self.each_leaf(&mut |leaf| {
+            if let Self::Update(update) = leaf {
+                visit(update)
+            }
+        });
     }
 }

@@ -2,19 +2,24 @@
 //!
 //! Nothing here knows about syntax or solving.
 
+mod arithmetic;
 mod diagnostic;
 mod display;
 mod feature;
 mod formula;
+mod mentions;
 mod model;
 pub mod number;
 mod plan;
 mod source;
+pub mod time;
 
+pub use arithmetic::{Comparator, Comparison, Expression, Fluent, Operator, Update};
 pub use diagnostic::{Diagnostic, Located, Severity, suggest};
 pub use display::Scope;
 pub use feature::{Feature, Features};
-pub use formula::{Arguments, Atom, Condition, Effect, Expression, GroundAtom, Operator, Term, VariableId};
+pub use formula::{Arguments, Atom, Condition, Effect, GroundAtom, Term, VariableId};
+pub use mentions::{Access, Cell, Mentions};
 pub use model::{
     Action, ActionId, Function, FunctionId, Goal, Metric, Model, Object, ObjectId, Predicate, PredicateId,
     Rule, Type, TypeId, Variable,
@@ -22,3 +27,4 @@ pub use model::{
 pub use number::Number;
 pub use plan::{GroundAction, PartialOrder, Plan, WrittenStep};
 pub use source::{FileId, Source, Span};
+pub use time::{Deferred, Durative, TimedEvent, Timing};

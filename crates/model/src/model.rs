@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use fixedbitset::FixedBitSet;
 use planward_base::id;
 
-use crate::{Arguments, Condition, Effect, Features, GroundAtom, Number, Span, Term};
+use crate::{Arguments, Condition, Durative, Effect, Expression, Feature, Features, GroundAtom, Number, Span, Term, TimedEvent};
 
 id! {
     /// A position in [`Model::types`].
@@ -83,7 +83,7 @@ pub struct Predicate {
     pub parameters: Vec<Variable>,
     /// For a derived predicate, its stratum: it depends negatively only on lower ones.
     pub stratum: Option<u32>,
-    /// Whether some action adds or deletes it.
+    /// Whether some action or timed event adds or deletes it.
     pub changes: bool,
     /// The declaration.
     pub span: Span,
@@ -105,6 +105,8 @@ pub struct Function {
     pub parameters: Vec<Variable>,
     /// The initial values. Elsewhere the function is undefined.
     pub values: HashMap<Arguments, Number>,
+    /// Whether some action or timed event changes it.
+    pub changes: bool,
     /// The declaration.
     pub span: Span,
 }
@@ -129,6 +131,8 @@ pub struct Action {
     pub precondition: Condition,
     /// What it changes.
     pub effect: Effect,
+    /// The rest of a durative action.
+    pub durative: Option<Box<Durative>>,
     /// The name in the declaration.
     pub span: Span,
 }
@@ -157,24 +161,15 @@ pub struct Goal {
     pub span: Span,
 }
 
-/// What makes one plan better than another.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Metric {
-    /// Fewer steps.
-    #[default]
-    Length,
-    /// A lower final `total-cost`, which starts at this value.
-    TotalCost(Number),
-}
-
-impl Metric {
-    /// Its value for the empty plan.
-    pub fn start(&self) -> Number {
-        match self {
-            Self::Length => Number::default(),
-            Self::TotalCost(start) => start.clone(),
-        }
-    }
+/// What makes one plan better than another, judged in its last state.
+#[derive(Clone, Debug)]
+pub struct Metric {
+    /// The measure.
+    pub expression: Expression,
+    /// Whether more is better.
+    pub maximize: bool,
+    /// Where it is written.
+    pub span: Span,
 }
 
 /// A planning task, lifted and typed.
@@ -198,10 +193,29 @@ pub struct Model {
     pub rules: Vec<Rule>,
     /// The atoms that are true at the start, perhaps with repeats.
     pub init: Vec<GroundAtom>,
+    /// The changes that happen whatever the plan, in order of time.
+    pub events: Vec<TimedEvent>,
     /// The goal.
     pub goal: Goal,
-    /// The measure of a plan.
-    pub metric: Metric,
+    /// The measure of a plan. Without one, fewer steps are better.
+    pub metric: Option<Metric>,
     /// What the model uses beyond plain STRIPS.
     pub features: Features,
+}
+
+impl Model {
+    /// The first use of a feature beyond classical planning with action costs.
+    pub fn beyond_classical(&self) -> Option<(Feature, Span)> {
+        self.features.iter().find(|(feature, _)| !feature.is_classical())
+    }
+
+    /// The first use of a feature that makes its plans schedules.
+    pub fn temporal(&self) -> Option<(Feature, Span)> {
+        self.features.iter().find(|(feature, _)| matches!(feature, Feature::DurativeActions | Feature::TimedInitialLiterals))
+    }
+
+    /// The value of an expression in the initial state.
+    pub fn initial_value(&self, expression: &Expression, binding: &[ObjectId]) -> Option<Number> {
+        expression.evaluate(Some(&Number::default()), &|function, terms| self.functions[function].value(terms, binding).cloned())
+    }
 }

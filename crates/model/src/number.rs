@@ -1,13 +1,21 @@
 //! Exact numbers: decimals mean what they say, so 0.1 + 0.2 equals 0.3.
 
 use num_bigint::BigInt;
-use num_traits::{Pow, Signed, ToPrimitive, Zero};
+use num_traits::{One, Pow, Signed, ToPrimitive, Zero};
 
 /// An exact rational number.
 pub type Number = num_rational::BigRational;
 
 /// The most characters, and the largest power of ten, in a written number.
 pub const MAX_DIGITS: usize = 400;
+
+/// The most bits in a computed number. Repeated squaring would soon fill any memory.
+pub const MAX_BITS: u64 = 1 << 14;
+
+/// The bits of its numerator and denominator.
+pub fn bits(number: &Number) -> u64 {
+    number.numer().bits() + number.denom().bits()
+}
 
 /// Reads `12`, `-0.5`, `.5` or `1e-3`.
 pub fn parse(text: &str) -> Option<Number> {
@@ -39,12 +47,19 @@ pub fn to_f64(number: &Number) -> f64 {
     number.to_f64().unwrap_or(f64::NAN)
 }
 
+/// The number of decimal places, unless they never end.
+pub fn places(number: &Number) -> Option<usize> {
+    let (twos, mut fives) = (number.denom().trailing_zeros()?, 0);
+    let mut rest = number.denom() >> twos;
+    while (&rest % 5u8).is_zero() {
+        (rest, fives) = (rest / 5u8, fives + 1);
+    }
+    rest.is_one().then_some(twos.max(fives) as usize)
+}
+
 /// The exact decimal if there is one, else the nearest floating-point number.
 pub fn format(number: &Number) -> String {
-    let decimal = |places: usize| (BigInt::from(10).pow(places) % number.denom()).is_zero();
-    let Some(places) = (0..=number.denom().bits() as usize).find(|&places| decimal(places)) else {
-        return to_f64(number).to_string();
-    };
+    let Some(places) = places(number) else { return to_f64(number).to_string() };
     let scaled = number.numer().abs() * BigInt::from(10).pow(places) / number.denom();
     let mut digits = format!("{scaled:0>width$}", width = places + 1);
     if places > 0 {

@@ -1,6 +1,6 @@
-//! Sequential plans.
+//! Plans and their steps.
 
-use crate::{ActionId, Arguments, Span};
+use crate::{ActionId, Arguments, Span, Timing, time};
 
 /// An action applied to objects.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,8 +30,19 @@ pub struct WrittenStep {
     pub name: String,
     /// The objects' names, in lower case.
     pub arguments: Vec<String>,
+    /// When it runs, in a schedule.
+    pub timing: Option<Box<Timing>>,
     /// Where it is written.
     pub span: Option<Span>,
+}
+
+impl WrittenStep {
+    /// Its line in a plan file: with its start and duration if it has them.
+    pub fn line(&self) -> String {
+        let Some(timing) = &self.timing else { return self.to_string() };
+        let duration = timing.duration.as_ref().map(|duration| format!(" [{}]", time::format(duration)));
+        format!("{}: {self}{}", time::format(&timing.start), duration.unwrap_or_default())
+    }
 }
 
 impl std::fmt::Display for WrittenStep {

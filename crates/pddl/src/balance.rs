@@ -67,7 +67,7 @@ fn overrun(list: Node) -> Option<(Node, Node)> {
     list.tail().find_map(|child| {
         let is_keyword = child.word().is_some_and(|word| word.starts_with(':'));
         let outdented = || matches!((indentation(child), indentation(list)), (Some(inner), Some(outer)) if inner <= outer);
-        let foreign = !is_section && (is_keyword || child.is_list() && is_atom && list.head() != Some("=") || outdented());
+        let foreign = !is_section && (is_keyword || child.is_list() && is_atom && !matches!(list.head(), Some("=" | "<" | "<=" | ">" | ">=" | "+" | "-" | "*" | "/" | "at" | "over" | "increase" | "decrease" | "assign")) || outdented());
         if foreign { Some((list, child)) } else { overrun(child) }
     })
 }

@@ -5,23 +5,26 @@
 //! rules read turns true.
 
 use planward_base::{Budget, Stop};
-use planward_model::{Condition, GroundAtom, ObjectId, Variable, VariableId};
+use planward_model::{Condition, Expression, Fluent, GroundAtom, Number, ObjectId, Variable, VariableId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 use crate::{Interpreter, State};
 
 /// The variables of an action, rule or goal, and their objects.
+#[derive(Clone)]
 pub struct Frame<'a> {
     pub variables: &'a [Variable],
     pub binding: Vec<ObjectId>,
+    /// The value of `?duration` or `total-time`.
+    pub elapsed: Option<Number>,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(variables: &'a [Variable], arguments: &[ObjectId]) -> Self {
         let mut binding = arguments.to_vec();
         binding.resize(variables.len(), ObjectId::default());
-        Self { variables, binding }
+        Self { variables, binding, elapsed: None }
     }
 }
 
@@ -33,8 +36,8 @@ struct Derived {
 
 pub struct Evaluation<'a, 'b> {
     interpreter: &'b Interpreter<'a>,
-    state: &'b State,
-    budget: &'b mut Budget,
+    pub state: &'b State,
+    pub budget: &'b mut Budget,
     derived: FxHashMap<GroundAtom, Derived>,
     /// The atoms whose rules must be looked at, by stratum.
     agenda: BTreeMap<u32, Vec<GroundAtom>>,
@@ -42,7 +45,10 @@ pub struct Evaluation<'a, 'b> {
     reader: Option<(GroundAtom, u32)>,
     /// Those rules read an atom of a lower stratum that is not settled, so their verdict does not count.
     premature: bool,
+    /// Whether the condition being looked at stands under an odd number of negations.
+    pub is_negated: bool,
     pub reads: Vec<(GroundAtom, bool)>,
+    pub fluent_reads: Vec<Fluent>,
 }
 
 type Test<'a, 'b, 'c> = dyn FnMut(&mut Evaluation<'a, 'b>, &mut Frame) -> Result<bool, Stop> + 'c;
@@ -57,7 +63,9 @@ impl<'a, 'b> Evaluation<'a, 'b> {
             agenda: BTreeMap::new(),
             reader: None,
             premature: false,
+            is_negated: false,
             reads: Vec::new(),
+            fluent_reads: Vec::new(),
         }
     }
 
@@ -66,11 +74,37 @@ impl<'a, 'b> Evaluation<'a, 'b> {
         Ok(match condition {
             Condition::Atom(atom) => self.is_true(atom.resolve(&frame.binding))?,
             Condition::Equal(left, right) => left.resolve(&frame.binding) == right.resolve(&frame.binding),
-            Condition::Not(part) => !self.holds(part, frame)?,
+            Condition::Compare(comparison) => {
+                self.budget.tick(200)?;
+                // Without a value, it counts against whatever is being asked.
+                match comparison.sides.each_ref().map(|side| self.value(side, frame)) {
+                    [Some(left), Some(right)] => comparison.comparator.admits(left.cmp(&right)),
+                    _ => self.is_negated,
+                }
+            }
+            Condition::Not(part) => {
+                self.is_negated ^= true;
+                let holds = self.holds(part, frame);
+                self.is_negated ^= true;
+                !holds?
+            }
             Condition::And(parts) => self.first_with(false, parts, frame)?.is_none(),
             Condition::Or(parts) => self.first_with(true, parts, frame)?.is_some(),
             Condition::Exists(variables, part) => self.instance_with(true, variables, part, frame)?,
             Condition::Forall(variables, part) => !self.instance_with(false, variables, part, frame)?,
+        })
+    }
+
+    pub fn value(&mut self, expression: &Expression, frame: &Frame) -> Option<Number> {
+        let model = self.interpreter.model;
+        if self.interpreter.notes_reads {
+            expression.each_function(&mut |function, terms| {
+                let fluent = Fluent::new(function, terms, &frame.binding);
+                self.fluent_reads.extend(model.functions[function].changes.then_some(fluent));
+            });
+        }
+        expression.evaluate(frame.elapsed.as_ref(), &|function, terms| {
+            self.state.value(model, &Fluent::new(function, terms, &frame.binding)).cloned()
         })
     }
 
@@ -127,7 +161,7 @@ impl<'a, 'b> Evaluation<'a, 'b> {
         let predicate = &self.interpreter.model.predicates[atom.predicate];
         let Some(stratum) = predicate.stratum else {
             let is_true = if predicate.changes {
-                self.state.contains(&atom)
+                self.state.atoms.contains(&atom)
             } else {
                 self.interpreter.constant.contains(&atom)
             };
@@ -142,7 +176,11 @@ impl<'a, 'b> Evaluation<'a, 'b> {
             _ if entry.is_true => {}
             Some((reader, own)) if *own == stratum => entry.readers.push(reader.clone()),
             Some(_) => self.premature |= self.agenda.contains_key(&stratum),
-            None => self.settle()?,
+            None => {
+                let is_negated = std::mem::take(&mut self.is_negated);
+                self.settle()?;
+                self.is_negated = is_negated;
+            }
         }
         Ok(self.derived[&atom].is_true)
     }

@@ -2,18 +2,26 @@
 
 use planward_base::{Budget, Stop};
 use planward_model::{
-    Atom, Condition, Diagnostic, Effect, GroundAction, GroundAtom, Scope, Span, WrittenStep,
+    Atom, Condition, Diagnostic, Expression, Fluent, GroundAtom, Model, Scope, Span, WrittenStep, number,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evaluate::{Evaluation, Frame};
+use crate::interpreter::Obstacle;
 use crate::{Change, Interpreter, State};
 
-/// For each atom, the last step that changed it.
+/// A place in the plan or among the timed events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Step(usize),
+    Event(usize),
+}
+
+/// For each atom, what last changed it.
 pub struct History<'a> {
     plan: &'a [WrittenStep],
     number: &'a dyn Fn(usize) -> usize,
-    changed_by: FxHashMap<GroundAtom, usize>,
+    changed_by: FxHashMap<GroundAtom, Author>,
 }
 
 impl<'a> History<'a> {
@@ -21,11 +29,11 @@ impl<'a> History<'a> {
         Self { plan, number, changed_by: FxHashMap::default() }
     }
 
-    pub fn record(&mut self, step: usize, before: &State, change: &Change) {
+    pub fn record(&mut self, author: Author, before: &State, change: &Change) {
         let adds: FxHashSet<_> = change.adds.iter().collect();
-        let added = change.adds.iter().filter(|atom| !before.contains(atom));
-        let deleted = change.deletes.iter().filter(|atom| before.contains(atom) && !adds.contains(atom));
-        self.changed_by.extend(added.chain(deleted).map(|atom| (atom.clone(), step)));
+        let added = change.adds.iter().filter(|atom| !before.atoms.contains(atom));
+        let deleted = change.deletes.iter().filter(|atom| before.atoms.contains(atom) && !adds.contains(atom));
+        self.changed_by.extend(added.chain(deleted).map(|atom| (atom.clone(), author)));
     }
 }
 
@@ -45,48 +53,48 @@ impl Reason {
     }
 }
 
-pub fn inapplicable(
-    interpreter: &Interpreter,
+/// Why a step that is declared at `owner` cannot happen in `state`.
+pub fn obstacle<'a>(
+    interpreter: &Interpreter<'a>,
     state: &State,
-    step: &GroundAction,
+    obstacle: Obstacle<'a>,
+    owner: Span,
     history: &History,
     budget: &mut Budget,
 ) -> Result<Reason, Stop> {
-    let action = &interpreter.model.actions[step.action];
-    let mut frame = Frame::new(&action.variables, &step.arguments);
-    let mut evaluation = Evaluation::new(interpreter, state, budget);
-    if evaluation.holds(&action.precondition, &mut frame)? {
-        let scope = Scope { model: interpreter.model, variables: frame.variables, binding: &frame.binding };
-        let text = format!(
-            "its cost {} has no value",
-            undefined_cost(interpreter, &action.effect, scope).unwrap_or_default()
-        );
-        return Ok(Reason { text, cause: None, related: vec![(action.span, "the action".to_owned())] });
-    }
-    let part = culprit(&mut evaluation, &action.precondition, true, &mut frame)?;
-    Ok(describe(interpreter, part, &frame, action.span, history))
-}
-
-pub fn goal(
-    interpreter: &Interpreter,
-    state: &State,
-    history: &History,
-    budget: &mut Budget,
-) -> Result<Reason, Stop> {
-    let goal = &interpreter.model.goal;
-    let mut frame = Frame::new(&goal.variables, &[]);
-    let part = culprit(&mut Evaluation::new(interpreter, state, budget), &goal.condition, true, &mut frame)?;
-    Ok(describe(interpreter, part, &frame, goal.span, history))
-}
-
-fn undefined_cost(interpreter: &Interpreter, effect: &Effect, scope: Scope) -> Option<String> {
-    match effect {
-        Effect::Cost(amount) if interpreter.value(amount, scope.binding).is_none() => {
-            Some(scope.show_expression(amount))
+    let model = interpreter.model;
+    let (update, frame, contradicts) = match obstacle {
+        Obstacle::Unmet(condition, mut frame) => {
+            let part = culprit(&mut Evaluation::new(interpreter, state, budget), condition, true, &mut frame)?;
+            return Ok(describe(model, state, part, &frame, owner, history));
         }
-        Effect::And(parts) => parts.iter().find_map(|part| undefined_cost(interpreter, part, scope)),
-        _ => None,
+        Obstacle::Undefined(update, frame) => (update, frame, false),
+        Obstacle::Contradictory(update, frame) => (update, frame, true),
+    };
+    let target = Expression::Function(update.function, update.terms.clone());
+    let scope = Scope { model, variables: frame.variables, binding: &frame.binding };
+    let (name, amount) = (scope.show_expression(&target), scope.show_expression(&update.amount));
+    let text = if contradicts {
+        format!("it changes {name} in two ways that do not agree")
+    } else {
+        format!("changing {name} by {amount} gives no value")
+    };
+    let cause = values(model, state, &[target, update.amount.clone()], &frame);
+    Ok(Reason { text, cause, related: vec![(update.span, "the effect".to_owned())] })
+}
+
+/// "(fuel a) is 2, and (load a) has no value".
+fn values(model: &Model, state: &State, expressions: &[Expression], frame: &Frame) -> Option<String> {
+    let mut parts = Vec::new();
+    for expression in expressions {
+        expression.each_function(&mut |function, terms| {
+            let fluent = Fluent::new(function, terms, &frame.binding);
+            let value = state.value(model, &fluent).map(|value| format!("is {}", number::format(value)));
+            let part = format!("{} {}", model.show_fluent(&fluent), value.as_deref().unwrap_or("has no value"));
+            parts.extend(Some(part).filter(|part| !parts.contains(part)));
+        });
     }
+    (!parts.is_empty()).then(|| parts.join(", and "))
 }
 
 /// The smallest part that alone keeps `condition` from having the `wanted` value, and the value that it lacks.
@@ -96,6 +104,7 @@ fn culprit<'a>(
     wanted: bool,
     frame: &mut Frame,
 ) -> Result<(&'a Condition, bool), Stop> {
+    evaluation.is_negated = !wanted;
     let part = match (condition, wanted) {
         (Condition::Not(part), _) => return culprit(evaluation, part, !wanted, frame),
         (Condition::And(parts), true) | (Condition::Or(parts), false) => {
@@ -110,21 +119,33 @@ fn culprit<'a>(
 }
 
 fn describe(
-    interpreter: &Interpreter,
+    model: &Model,
+    state: &State,
     (part, wanted): (&Condition, bool),
     frame: &Frame,
     owner: Span,
     history: &History,
 ) -> Reason {
-    let scope = Scope { model: interpreter.model, variables: frame.variables, binding: &frame.binding };
+    let scope = Scope { model, variables: frame.variables, binding: &frame.binding };
     let is = !wanted;
+    if let Condition::Compare(comparison) = part {
+        let shown = scope.show_condition(part);
+        let text = if wanted { format!("{shown} does not hold") } else { format!("(not {shown}) does not hold") };
+        let related = vec![(comparison.span, "the condition".to_owned())];
+        let values = values(model, state, &comparison.sides, frame).map(|values| format!(": {values}"));
+        return Reason { text: text + &values.unwrap_or_default(), cause: None, related };
+    }
     let mut first: Option<&Atom> = None;
     part.each_atom(true, &mut |atom, _| first = first.or(Some(atom)));
     let mut related = vec![(first.map_or(owner, |atom| atom.span), "the condition".to_owned())];
     let cause = if let Condition::Atom(atom) = part {
-        let predicate = &interpreter.model.predicates[atom.predicate];
+        let predicate = &model.predicates[atom.predicate];
         Some(match history.changed_by.get(&atom.resolve(&frame.binding)) {
-            Some(&step) => {
+            Some(&Author::Event(event)) => {
+                related.push((model.events[event].span, format!("made {is} here")));
+                format!("a timed literal made it {is} at {}", number::format(&model.events[event].time))
+            }
+            Some(&Author::Step(step)) => {
                 related.extend(history.plan[step].span.map(|span| (span, format!("made {is} here"))));
                 format!("step {}, {}, made it {is}", (history.number)(step), history.plan[step])
             }

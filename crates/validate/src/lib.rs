@@ -5,17 +5,19 @@
 mod evaluate;
 mod explain;
 mod interpreter;
+mod names;
 mod partial_order;
 mod range;
+mod schedule;
 
 use planward_base::{Budget, Stop};
-use planward_model::{
-    ActionId, Diagnostic, GroundAction, GroundAtom, Model, Number, ObjectId, WrittenStep, suggest,
-};
-use rustc_hash::FxHashMap;
+use planward_model::{Access, Diagnostic, Fluent, GroundAtom, Model, Number, WrittenStep, number};
 
+use explain::{Author, History};
 pub use interpreter::{Change, Interpreter, State};
-pub use partial_order::validate_partial_order;
+use names::Names;
+pub use partial_order::{fluent_orderings, validate_partial_order};
+pub use schedule::follow_schedule;
 
 /// Why a plan is invalid.
 #[derive(Clone, Debug)]
@@ -34,11 +36,17 @@ pub struct Footprint {
     pub reads: Vec<(GroundAtom, bool)>,
     /// Sorted, each atom once.
     pub writes: Vec<(GroundAtom, bool)>,
+    /// What it does with numeric fluents. Sorted, each once.
+    pub fluents: Vec<(Fluent, Access)>,
 }
 
 impl Footprint {
     fn new(change: Change) -> Self {
-        let Change { mut reads, adds, deletes, .. } = change;
+        let Change { mut reads, adds, deletes, shifts, assignments, fluent_reads } = change;
+        let mut fluents: Vec<_> = fluent_reads.into_iter().map(|fluent| (fluent, Access::Read)).collect();
+        fluents.extend(shifts.into_keys().map(|fluent| (fluent, Access::Shift)));
+        fluents.extend(assignments.into_keys().map(|fluent| (fluent, Access::Exclusive)));
+        Access::merge(&mut fluents);
         let mut writes: Vec<_> = adds
             .into_iter()
             .map(|atom| (atom, true))
@@ -48,7 +56,7 @@ impl Footprint {
         writes.dedup_by(|later, earlier| later.0 == earlier.0);
         reads.sort_unstable();
         reads.dedup();
-        Self { reads, writes }
+        Self { reads, writes, fluents }
     }
 }
 
@@ -58,10 +66,13 @@ pub fn validate(
     plan: &[WrittenStep],
     budget: &mut Budget,
 ) -> Result<Result<Number, Flaw>, Stop> {
+    if model.temporal().is_some() {
+        return follow_schedule(model, plan, &mut |_, _| {}, budget);
+    }
     run(&Interpreter::new(model), plan, &|place| place + 1, &mut drop, budget)
 }
 
-/// Like [`validate`], with the footprint of each step and then of the goal. Messages give each place its `number`.
+/// Like [`validate`] for a model without time, with the footprint of each step and then of the goal. Messages give each place its `number`.
 pub fn trace(
     model: &Model,
     plan: &[WrittenStep],
@@ -84,96 +95,52 @@ fn run(
 ) -> Result<Result<Number, Flaw>, Stop> {
     let names = Names::new(interpreter.model);
     let mut state = interpreter.initial_state();
-    let mut history = explain::History::new(plan, number);
-    let mut cost = interpreter.model.metric.start();
+    let mut history = History::new(plan, number);
+    let model = interpreter.model;
     for (place, written) in plan.iter().enumerate() {
-        let flaw = |diagnostic| Ok(Err(Flaw { step: Some(number(place)), diagnostic }));
-        let about = |problem: &str| format!("step {}, {written}, {problem}", number(place));
-        let step = match names.look_up(written) {
+        let step = match names.step(written, number(place)) {
             Ok(step) => step,
-            Err((problem, help)) => {
-                return flaw(Diagnostic::error("unknown-step", written.span, about(&problem)).help(help));
+            Err(flaw) => return Ok(Err(*flaw)),
+        };
+        let change = match interpreter.attempt(&state, &step, budget)? {
+            Ok(change) => change,
+            Err(obstacle) => {
+                let owner = model.actions[step.action].span;
+                let reason = explain::obstacle(interpreter, &state, obstacle, owner, &history, budget)?;
+                let heading = format!("step {}, {written}, cannot be applied", number(place));
+                let diagnostic = reason.into_diagnostic("precondition", written.span, &heading);
+                return Ok(Err(Flaw { step: Some(number(place)), diagnostic }));
             }
         };
-        let Some(change) = interpreter.change(&state, &step, budget)? else {
-            let reason = explain::inapplicable(interpreter, &state, &step, &history, budget)?;
-            return flaw(reason.into_diagnostic("precondition", written.span, &about("cannot be applied")));
-        };
-        cost += &change.cost;
-        history.record(place, &state, &change);
-        change.apply(&mut state);
+        history.record(Author::Step(place), &state, &change);
+        change.apply(model, &mut state);
         visit(change);
     }
-    if let Some(change) = interpreter.finish(&state, budget)? {
-        visit(change);
-        return Ok(Ok(cost));
-    }
-    let reason = explain::goal(interpreter, &state, &history, budget)?;
-    Ok(Err(Flaw {
-        step: None,
-        diagnostic: reason.into_diagnostic("goal", None, "the plan does not reach the goal"),
-    }))
+    conclude(interpreter, &state, (plan.len(), &number::from_integer(plan.len())), &history, visit, budget)
 }
 
-/// The model's names in lower case.
-struct Names<'a> {
-    model: &'a Model,
-    actions: FxHashMap<String, Vec<ActionId>>,
-    objects: FxHashMap<String, ObjectId>,
-}
-
-impl<'a> Names<'a> {
-    fn new(model: &'a Model) -> Self {
-        let mut actions: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (index, action) in model.actions.iter().enumerate() {
-            actions.entry(action.name.to_ascii_lowercase()).or_default().push(ActionId::new(index));
+/// Checks the goal in the last state of a plan with this length and total time, and measures the plan.
+fn conclude(
+    interpreter: &Interpreter,
+    state: &State,
+    (length, elapsed): (usize, &Number),
+    history: &History,
+    visit: &mut dyn FnMut(Change),
+    budget: &mut Budget,
+) -> Result<Result<Number, Flaw>, Stop> {
+    let model = interpreter.model;
+    let diagnostic = match (interpreter.finish(state, budget)?, interpreter.measure(state, length, elapsed)) {
+        (Ok(change), Some(cost)) => {
+            visit(change);
+            return Ok(Ok(cost));
         }
-        let objects = model
-            .objects
-            .iter()
-            .map(|object| object.name.to_ascii_lowercase())
-            .zip(0..)
-            .map(|(name, id)| (name, ObjectId(id)));
-        Self { model, actions, objects: objects.collect() }
-    }
-
-    /// The step, or what is wrong with its names and perhaps a correction.
-    fn look_up(&self, written: &WrittenStep) -> Result<GroundAction, (String, Option<String>)> {
-        let Model { actions, objects, types, .. } = self.model;
-        let Some(named) = self.actions.get(&written.name) else {
-            return Err((
-                "names no action".to_owned(),
-                suggest(&written.name, actions.iter().map(|action| action.name.as_str())),
-            ));
-        };
-        let Some(&action) = named.iter().find(|&&action| actions[action].arity == written.arguments.len())
-        else {
-            return Err((
-                format!("has {} arguments in place of {}", written.arguments.len(), actions[named[0]].arity),
-                None,
-            ));
-        };
-        let argument = |(name, parameter): (&String, &planward_model::Variable)| match self.objects.get(name)
-        {
-            None => Err((
-                format!("names the unknown object `{name}`"),
-                suggest(name, objects.iter().map(|object| object.name.as_str())),
-            )),
-            Some(&object) if types[parameter.kind].contains(object) => Ok(object),
-            Some(_) => Err((
-                format!(
-                    "passes `{name}` for `{}`, which takes type `{}`",
-                    parameter.name, types[parameter.kind].name
-                ),
-                None,
-            )),
-        };
-        let arguments = written
-            .arguments
-            .iter()
-            .zip(&actions[action].variables)
-            .map(argument)
-            .collect::<Result<_, _>>()?;
-        Ok(GroundAction { action, arguments })
-    }
+        (Ok(_), None) => {
+            let span = model.metric.as_ref().map(|metric| metric.span);
+            Diagnostic::error("metric", span, "the metric has no value at the end of the plan")
+        }
+        (Err(obstacle), _) => explain::obstacle(interpreter, state, obstacle, model.goal.span, history, budget)?
+            .into_diagnostic("goal", None, "the plan does not reach the goal"),
+    };
+    Ok(Err(Flaw { step: None, diagnostic }))
 }
+

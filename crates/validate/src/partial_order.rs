@@ -7,10 +7,10 @@
 
 use fixedbitset::FixedBitSet;
 use planward_base::{Budget, Stop};
-use planward_model::{Diagnostic, GroundAtom, Model, Number, PartialOrder};
+use planward_model::{Access, Diagnostic, Fluent, GroundAtom, Model, Number, PartialOrder};
 use rustc_hash::FxHashMap;
 
-use crate::{Flaw, trace};
+use crate::{Flaw, Footprint, trace};
 
 /// The value of the plan's metric, or a flaw of some linearisation. The orderings must name existing steps.
 pub fn validate_partial_order(
@@ -48,7 +48,7 @@ pub fn validate_partial_order(
         for (atom, value) in &footprint.reads {
             let Some(writers) = writers.get(atom) else { continue };
             let mut restored = FixedBitSet::with_capacity(count);
-            let mut is_given = initial.contains(atom) == *value;
+            let mut is_given = initial.atoms.contains(atom) == *value;
             for &writer in
                 writers[usize::from(*value)].iter().rev().filter(|&&writer| ancestors[place].contains(writer))
             {
@@ -74,7 +74,35 @@ pub fn validate_partial_order(
             return flaw(order.get(place).map(|step| step + 1), message);
         }
     }
-    Ok(Ok(cost))
+    let mut unordered = None;
+    fluent_orderings(&footprints, budget, &mut |earlier, later, fluent| {
+        unordered = unordered.or((!ancestors[later].contains(earlier)).then_some((earlier, later, fluent)));
+    })?;
+    let Some((earlier, later, fluent)) = unordered else { return Ok(Ok(cost)) };
+    let (name, step) = (model.show_fluent(fluent), order.get(later).map(|step| step + 1));
+    flaw(step, format!("{} and {} both use {name}, and must be ordered", describe(earlier), describe(later)))
+}
+
+/// Visits enough pairs of places that, if each keeps its order, every step finds the fluents as it does now.
+pub fn fluent_orderings<'a>(
+    footprints: &'a [Footprint],
+    budget: &mut Budget,
+    visit: &mut impl FnMut(usize, usize, &'a Fluent),
+) -> Result<(), Stop> {
+    // For each fluent, the last two runs of steps whose accesses commute.
+    let mut runs: FxHashMap<&Fluent, (Vec<usize>, Vec<usize>, Access)> = FxHashMap::default();
+    for (place, footprint) in footprints.iter().enumerate() {
+        for (fluent, access) in &footprint.fluents {
+            let (before, last, mode) = runs.entry(fluent).or_insert((Vec::new(), Vec::new(), *access));
+            if !mode.commutes_with(*access) {
+                (*before, *mode) = (std::mem::take(last), *access);
+            }
+            budget.tick(10 + before.len())?;
+            before.iter().for_each(|&earlier| visit(earlier, place, fluent));
+            last.push(place);
+        }
+    }
+    Ok(())
 }
 
 /// The steps in one allowed order and, for each place in it and for the goal, the places that must come earlier.

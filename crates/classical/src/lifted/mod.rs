@@ -13,11 +13,9 @@ mod width;
 use planward_base::{Budget, Stop};
 use planward_ground::normal::Normal;
 use planward_model::Plan;
-use planward_search::{BestFirst, Evaluation, Heuristic, Measure, Queue, Settings, Statistics, Status};
+use planward_search::{BestFirst, Evaluation, Heuristic, Measure, Queue, Settings, Statistics, Status, Verdict, shorten};
 
-use crate::Verdict;
 use crate::forward::BOOST;
-use crate::shorten::shorten;
 use relaxed_plan::RelaxedPlan;
 use space::LiftedSpace;
 use width::{GoalCount, Novelty};

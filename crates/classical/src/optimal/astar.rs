@@ -4,12 +4,10 @@ use fastrand::Rng;
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, Forward};
 use planward_heuristics::{Abstractions, Blind, CostPartitioning, Kinds};
-use planward_search::{
-    BestFirst, Cost, Heuristic, Queue, Settings, Space, StateId, Statistics, Status, TieBreak,
-};
+use planward_search::{BestFirst, Cost, Heuristic, Queue, Settings, Space, StateId, Statistics, Status, TieBreak, Best, Report, Solver};
 
 use super::pruned::{Pruned, Unpruned};
-use crate::{Analysis, Best, HeuristicName, Report, Solver};
+use crate::{Analysis, HeuristicName};
 
 /// The ticks of the first growth of the abstractions. Each later one gets four times as many, up to a most.
 const FIRST_GROWTH: u64 = 1_000_000;
@@ -80,7 +78,7 @@ pub fn pruned_astar<'a>(
     budget: &mut Budget,
 ) -> Result<Box<dyn Solver + 'a>, Stop> {
     let reduced = if prunings.mutexes { whole.reduce(budget)? } else { Some(whole) };
-    let Some(part) = reduced else { return Ok(crate::solver::proved_unsolvable()) };
+    let Some(part) = reduced else { return Ok(planward_search::proved_unsolvable()) };
     let (task, pairs) = (&part.task, part.pairs(budget)?);
     // The planning graph looks only for pairs that are reachable, and those need not be symmetric.
     let symmetries =

@@ -6,13 +6,13 @@ mod pruned;
 mod stubborn;
 pub(crate) mod symmetry;
 
-use planward_search::Cost;
+use planward_search::{Cost, Member};
 
 pub(crate) use astar::grown_once;
 pub use astar::{Prunings, pruned_astar};
 
 use crate::symbolic::{suits_symbolic, symbolic};
-use crate::{Analysis, HeuristicName, Member};
+use crate::{Analysis, HeuristicName};
 
 /// Members that each raise the lower bound. The heuristics are weighted by a fraction.
 pub fn proving_members(whole: &Analysis, weight: (Cost, Cost)) -> Vec<Member<'_>> {

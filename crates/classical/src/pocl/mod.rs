@@ -10,12 +10,9 @@ mod plan;
 use planward_base::{Budget, Jagged, Stop, bits};
 use planward_ground::{FactId, OperatorId, Task};
 use planward_heuristics::{Combination, FromStart, Pairs};
-use planward_search::{
-    Advice, BestFirst, Cost, Heuristic, Measure, Queue, Settings, Space, Statistics, Status, Step, TieBreak,
-    Visit, Word,
-};
+use planward_search::{Advice, BestFirst, Cost, Heuristic, Measure, Queue, Settings, Space, Statistics, Status, Step, TieBreak, Visit, Word, Best, Member, Report, Solver};
 
-use crate::{Analysis, Best, Member, Report, Solver};
+use crate::{Analysis};
 use plan::{Link, PartialPlan, START, StepId};
 
 /// Which open condition is mended next. Threats that leave no choice always go first.
@@ -275,7 +272,7 @@ fn pocl<'a>(
     weight: Cost,
     budget: &mut Budget,
 ) -> Result<Box<dyn Solver + 'a>, Stop> {
-    let Some(part) = plain.reduce(budget)? else { return Ok(crate::solver::proved_unsolvable()) };
+    let Some(part) = plain.reduce(budget)? else { return Ok(planward_search::proved_unsolvable()) };
     let (task, mut costs) = (&part.task, vec![0; part.task.fact_count()]);
     let mut from_start = FromStart::new(task, part.unit_relaxation(budget)?, Combination::Sum, budget)?;
     for &fact in task.goal.iter().chain(task.preconditions.items()) {

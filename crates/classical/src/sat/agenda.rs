@@ -3,12 +3,12 @@
 
 use planward_base::{Budget, Stop};
 use planward_ground::FactId;
-use planward_search::Statistics;
+use planward_search::{Statistics, Best, Report, Solver};
 
 use super::formula::{Encoding, Formula};
 use super::stages::{Stages, patience};
 use super::unrolling::{Answer, Unrolling};
-use crate::{Analysis, Best, Report, Solver};
+use crate::{Analysis};
 
 /// What a call gets on top of [`patience`].
 const LEAST_TICKS: u64 = 10_000_000;
@@ -29,7 +29,7 @@ pub fn staged_sat<'a>(
     max_clauses: usize,
     budget: &mut Budget,
 ) -> Result<Box<dyn Solver + 'a>, Stop> {
-    let Some(part) = plain.reduce(budget)? else { return Ok(crate::solver::proved_unsolvable()) };
+    let Some(part) = plain.reduce(budget)? else { return Ok(planward_search::proved_unsolvable()) };
     let (formula, stages) =
         (Formula::new(&part.task, part.pairs(budget)?, encoding, budget)?, Stages::new(whole, part, budget)?);
     Ok(Box::new(Agenda { stages, formula, unrolling: Unrolling::new(), horizon: 1, max_clauses }))

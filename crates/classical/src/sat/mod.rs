@@ -15,9 +15,9 @@ use std::fmt::Write;
 use planward_base::{Budget, Stop};
 use planward_ground::{OperatorId, Task};
 use planward_heuristics::{Combination, FromStart, Pairs};
-use planward_search::{Cost, Statistics};
+use planward_search::{Cost, Statistics, Best, Member, Report, Solver};
 
-use crate::{Analysis, Best, Member, Report, Solver};
+use crate::{Analysis};
 pub(crate) use agenda::staged_sat;
 use focused::focused_sat;
 pub use formula::Encoding;
@@ -88,7 +88,7 @@ fn sat<'a>(
     in_order: bool,
     budget: &mut Budget,
 ) -> Result<Box<dyn Solver + 'a>, Stop> {
-    let Some(part) = plain.reduce(budget)? else { return Ok(crate::solver::proved_unsolvable()) };
+    let Some(part) = plain.reduce(budget)? else { return Ok(planward_search::proved_unsolvable()) };
     let task = &part.task;
     let levels = FromStart::new(task, part.unit_relaxation(budget)?, Combination::Max, budget)?
         .estimate(&task.goal, budget)?;

@@ -12,9 +12,9 @@ use oxidd::BooleanFunction;
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, Forward, OperatorId, Task};
 use planward_heuristics::Pairs;
-use planward_search::{Cost, Space, Statistics};
+use planward_search::{Cost, Space, Statistics, Best, Report, Solver};
 
-use crate::{Analysis, Best, Report, Solver};
+use crate::{Analysis};
 use apply::and;
 use encoding::{Bdd, Encoding};
 use frontier::Frontier;
@@ -41,7 +41,7 @@ struct Symbolic<'a> {
 
 /// Symbolic search on a task that [`suits_symbolic`].
 pub fn symbolic<'a>(whole: &'a Analysis, budget: &mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> {
-    let Some(part) = whole.reduce(budget)? else { return Ok(crate::solver::proved_unsolvable()) };
+    let Some(part) = whole.reduce(budget)? else { return Ok(planward_search::proved_unsolvable()) };
     let (task, pairs) = (&part.task, part.pairs(budget)?);
     let encoding = Encoding::new(task, budget)?;
     let relations = Relations::new(&encoding);

@@ -6,5 +6,5 @@ mod relation;
 mod tuple_map;
 
 pub use join::{Body, Emit, Join};
-pub(crate) use reach::{Reached, reach};
+pub(crate) use reach::{Instances, Reached, reach};
 pub use relation::{Database, Relation};

@@ -12,7 +12,7 @@ use planward_model::{Arguments, ObjectId, TypeId, VariableId};
 use rustc_hash::FxHashMap;
 
 use super::{Body, Database, Join, Relation};
-use crate::normal::{Normal, Pattern, Query, variables_of};
+use crate::normal::{Normal, Pattern, Query, Schema, variables_of};
 
 /// The objects for the parameters of a schema's instances, one instance after the other.
 #[derive(Clone, Default)]
@@ -89,18 +89,38 @@ pub fn reach(normal: &Normal, size: usize, budget: &mut Budget) -> Result<Option
 impl<'a> Program<'a> {
     fn add_schema(&mut self, index: usize) {
         let schema = &self.normal.schemas[index];
-        let (types, parameters) = (&schema.types[..], &schema.condition.variables);
-        let mut heads = schema.adds.clone();
+        let types = &schema.types[..];
+        let mut body = self.relax(&schema.condition, types);
+        let [invariant, end] = &schema.later[..] else { return self.add_stage(schema, body, Some(index)) };
+        let later = [invariant, end].map(|stage| self.relax(&stage.condition, types));
+        // What a start adds may be needed before its end, so it must not wait for the later conditions.
+        if !schema.adds.is_empty() || schema.blocks.iter().any(|block| !block.adds.is_empty()) {
+            let mut start = body.clone();
+            let is_static = |atom: &&Pattern| self.normal.is_static(atom.relation);
+            start.atoms.extend(later.iter().flat_map(|body| &body.atoms).filter(is_static).cloned());
+            self.add_stage(schema, start, None);
+        }
+        for later in later {
+            body.atoms.extend(later.atoms.into_iter().filter(|atom| !schema.condition.atoms.contains(atom)));
+            body.negated.extend(later.negated);
+            body.equalities.extend(later.equalities);
+        }
+        self.add_stage(end, body, Some(index));
+    }
+
+    /// Adds the rules by which `stage` adds atoms wherever `body` holds.
+    fn add_stage(&mut self, stage: &'a Schema, body: Body, schema: Option<usize>) {
+        let (types, parameters) = (&stage.types[..], &stage.condition.variables);
+        let mut heads = stage.adds.clone();
         let mut applies = None;
-        for block in schema.blocks.iter().filter(|block| !block.adds.is_empty()) {
+        for block in stage.blocks.iter().filter(|block| !block.adds.is_empty()) {
             let mut body = self.relax(&block.when, types);
             body.atoms.push(applies.get_or_insert_with(|| self.auxiliary(parameters, types)).clone());
             body.variables.extend(parameters);
             self.add_rule(types, body, block.adds.clone(), None);
         }
         heads.extend(applies);
-        let body = self.relax(&schema.condition, types);
-        self.add_rule(types, body, heads, Some(index));
+        self.add_rule(types, body, heads, schema);
     }
 
     fn auxiliary(&mut self, variables: &[VariableId], types: &[TypeId]) -> Pattern {

@@ -3,9 +3,11 @@
 use planward_model::{Action, Diagnostic, Feature};
 
 use super::Reader;
+use super::expression::Elapsed;
 use crate::tree::{Node, Nodes};
 
 const FIELDS: [&str; 3] = [":parameters", ":precondition", ":effect"];
+const DURATIVE_FIELDS: [&str; 4] = [":parameters", ":duration", ":condition", ":effect"];
 
 fn is_keyword(node: &Node) -> bool {
     node.word().is_some_and(|word| word.starts_with(':'))
@@ -16,14 +18,17 @@ impl<'a> Reader<'a> {
         let mut items = node.tail();
         let first = items.next().unwrap_or(node);
         let name = self.name(first, "an action")?;
-        let [parameters, precondition, effect] = self.fields(items);
-        if let Some(bare) = parameters.filter(|list| !list.is_list()) {
-            self.expected("parameters in parentheses", bare);
-            return None;
-        }
-        let arity = self.bind(parameters.into_iter().flat_map(Node::children)).len();
-        let precondition = precondition.map(|node| self.condition(node)).unwrap_or_default();
-        let effect = effect.map(|node| self.effect(node, false)).unwrap_or_default();
+        let (arity, precondition, effect, durative) = if node.head() == Some(":action") {
+            let [parameters, precondition, effect] = self.fields(items, &FIELDS);
+            let arity = self.bind_parameters(parameters)?;
+            let precondition = precondition.map(|node| self.condition(node)).unwrap_or_default();
+            (arity, precondition, effect.map(|node| self.effect(node, Elapsed::Nothing)).unwrap_or_default(), None)
+        } else {
+            let [parameters, rest @ ..] = self.fields(items, &DURATIVE_FIELDS);
+            let arity = self.bind_parameters(parameters)?;
+            let (precondition, effect, durative) = self.durative(first, rest);
+            (arity, precondition, effect, Some(Box::new(durative)))
+        };
         // A plan could not say which of the two it means.
         if let Some(earlier) = self.actions.insert((name, arity), first.span()) {
             let error = Diagnostic::error(
@@ -36,30 +41,39 @@ impl<'a> Reader<'a> {
         self.scope.clear();
         let variables = std::mem::take(&mut self.variables);
         let name = first.spelling().to_owned();
-        self.model.actions.push(Action { name, variables, arity, precondition, effect, span: first.span() });
+        self.model.actions.push(Action { name, variables, arity, precondition, effect, durative, span: first.span() });
         Some(())
     }
 
-    /// The value of each of [`FIELDS`].
-    fn fields(&mut self, items: Nodes<'a>) -> [Option<Node<'a>>; 3] {
-        let mut values = [None; 3];
+    /// Brings the value of `:parameters` into scope, and returns their number.
+    pub(super) fn bind_parameters(&mut self, parameters: Option<Node<'a>>) -> Option<usize> {
+        if let Some(bare) = parameters.filter(|list| !list.is_list()) {
+            self.expected("parameters in parentheses", bare);
+            return None;
+        }
+        Some(self.bind(parameters.into_iter().flat_map(Node::children)).len())
+    }
+
+    /// The value that follows each of `keys`.
+    pub(super) fn fields<const N: usize>(&mut self, items: Nodes<'a>, keys: &[&str; N]) -> [Option<Node<'a>>; N] {
+        let mut values = [None; N];
         let mut items = items.peekable();
         while let Some(key) = items.next() {
             let own: Vec<_> = std::iter::from_fn(|| items.next_if(|item| !is_keyword(item))).collect();
-            match (key.word(), FIELDS.iter().position(|&field| key.word() == Some(field))) {
-                (_, Some(field)) => self.field(key, &own, &mut values[field]),
+            match (key.word(), keys.iter().position(|&field| key.word() == Some(field))) {
+                (_, Some(field)) => self.field(key, &own, keys, &mut values[field]),
                 (Some(":observe" | ":sense"), _) => self.note(Feature::Sensing, key),
                 (Some(":agent"), _) => self.note(Feature::MultipleAgents, key),
                 (Some(_), _) => {
-                    self.report(self.unknown("unknown-keyword", "part of an action", key, FIELDS))
+                    self.report(self.unknown("unknown-keyword", "part of an action", key, keys.iter().copied()))
                 }
-                (None, _) => self.expected("`:parameters`, `:precondition` or `:effect`", key),
+                (None, _) => self.expected(&format!("one of `{}`", keys.join("`, `")), key),
             }
         }
         values
     }
 
-    fn field(&mut self, key: Node<'a>, own: &[Node<'a>], value: &mut Option<Node<'a>>) {
+    fn field(&mut self, key: Node<'a>, own: &[Node<'a>], keys: &[&str], value: &mut Option<Node<'a>>) {
         match own {
             _ if value.is_some() => {
                 self.report(Diagnostic::error(
@@ -73,7 +87,7 @@ impl<'a> Reader<'a> {
             [first, extra, ..] if first.is_list() => {
                 let message = format!("{} takes one list, but {} follows it", key.quote(), extra.quote());
                 let help = match extra.word() {
-                    Some(_) => planward_model::suggest(extra.spelling(), FIELDS),
+                    Some(_) => planward_model::suggest(extra.spelling(), keys.iter().copied()),
                     None if key.word() == Some(FIELDS[0]) => None,
                     None => Some("to combine several, put them inside `(and ...)`".to_owned()),
                 };

@@ -1,8 +1,9 @@
 //! Preconditions, goals and the bodies of rules.
 
-use planward_model::{Condition, Diagnostic, Feature, number};
+use planward_model::{Comparator, Comparison, Condition, Diagnostic, Feature, number};
 
 use super::Reader;
+use super::expression::Elapsed;
 use crate::tree::Node;
 
 const KEYWORDS: [&str; 6] = ["and", "or", "not", "imply", "exists", "forall"];
@@ -24,7 +25,7 @@ impl<'a> Reader<'a> {
             }
             "not" => {
                 let [part] = self.operands(node, "(not CONDITION)")?;
-                if part.head() != Some("=") {
+                if !matches!(part.head(), Some("=" | "<" | "<=" | ">" | ">=")) {
                     self.note(Feature::NegativeConditions, first);
                 }
                 Condition::Not(Box::new(self.condition(part)))
@@ -54,7 +55,13 @@ impl<'a> Reader<'a> {
                 let [left, right] = self.operands(node, "(= TERM TERM)")?.map(|side| self.term(side));
                 Condition::Equal(left?, right?)
             }
-            "=" | "<" | "<=" | ">" | ">=" => return self.refuse(Feature::NumericFluents, node),
+            sign @ ("=" | "<" | "<=" | ">" | ">=") => {
+                self.note(Feature::NumericFluents, node);
+                let comparator = Comparator::ALL.into_iter().find(|comparator| comparator.sign() == sign)?;
+                let sides = self.operands(node, &format!("({sign} EXPRESSION EXPRESSION)"))?;
+                let [left, right] = sides.map(|side| self.expression(side, Elapsed::Nothing));
+                Condition::Compare(Box::new(Comparison { comparator, sides: [left?, right?], span: node.span() }))
+            }
             "preference" => return self.refuse(Feature::Preferences, node),
             "always" | "sometime" | "within" | "at-most-once" | "sometime-after" | "sometime-before" => {
                 return self.refuse(Feature::Constraints, node);

@@ -1,24 +1,24 @@
 //! Effects.
 
-use planward_model::{Atom, Diagnostic, Effect, Feature};
+use planward_model::{Atom, Diagnostic, Effect, Expression, Feature, Operator, Update};
 
 use super::Reader;
+use super::expression::Elapsed;
 use crate::tree::Node;
 
 const KEYWORDS: [&str; 5] = ["and", "not", "when", "forall", "increase"];
 
 impl<'a> Reader<'a> {
-    /// Reads an effect. It is `nested` inside a `when` or a `forall`.
-    pub(super) fn effect(&mut self, node: Node<'a>, nested: bool) -> Effect {
-        self.try_effect(node, nested).unwrap_or_default()
+        pub(super) fn effect(&mut self, node: Node<'a>, elapsed: Elapsed) -> Effect {
+        self.try_effect(node, elapsed).unwrap_or_default()
     }
 
-    fn try_effect(&mut self, node: Node<'a>, nested: bool) -> Option<Effect> {
+    fn try_effect(&mut self, node: Node<'a>, elapsed: Elapsed) -> Option<Effect> {
         let first = node.first().unwrap_or(node);
         Some(match node.head().unwrap_or_default() {
             _ if node.is_list() && node.first().is_none() => Effect::default(),
             _ if self.is_atom(node) => Effect::Add(self.changed_atom(node)?),
-            "and" => Effect::And(node.tail().map(|part| self.effect(part, nested)).collect()),
+            "and" => Effect::And(node.tail().map(|part| self.effect(part, elapsed)).collect()),
             "not" => {
                 let [atom] = self.operands(node, "(not ATOM)")?;
                 Effect::Delete(self.changed_atom(atom)?)
@@ -26,25 +26,21 @@ impl<'a> Reader<'a> {
             "when" => {
                 self.note(Feature::ConditionalEffects, first);
                 let [condition, part] = self.operands(node, "(when CONDITION EFFECT)")?;
-                Effect::When(self.condition(condition), Box::new(self.effect(part, true)))
+                Effect::When(self.condition(condition), Box::new(self.nested_effect(part, elapsed)))
             }
             "forall" => {
                 self.note(Feature::ConditionalEffects, first);
-                let read = |reader: &mut Self, part| reader.effect(part, true);
+                let read = |reader: &mut Self, part| reader.nested_effect(part, elapsed);
                 let (variables, part) = self.quantified(node, "(forall (VARIABLES) EFFECT)", read)?;
                 Effect::Forall(variables, Box::new(part))
             }
             head @ ("increase" | "decrease" | "assign" | "scale-up" | "scale-down") => {
                 let [target, amount] = self.operands(node, &format!("({head} FUNCTION EXPRESSION)"))?;
-                if super::expression::names(target, "reward") {
+                if super::expression::names(target, "reward") && !self.functions.contains_key("reward") {
                     return self.refuse(Feature::Rewards, node);
                 }
-                let (target, amount) = (self.function_term(target), self.expression(amount));
-                if head != "increase" || !self.is_total_cost(target?.0) {
-                    return self.refuse(Feature::NumericFluents, node);
-                }
-                self.note(if nested { Feature::StateDependentCosts } else { Feature::ActionCosts }, node);
-                Effect::Cost(amount?)
+                let amount = self.expression(amount, elapsed);
+                self.update(node, target, amount)?
             }
             "probabilistic" => return self.refuse(Feature::ProbabilisticEffects, first),
             "oneof" => return self.refuse(Feature::NondeterministicEffects, first),
@@ -52,7 +48,34 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn changed_atom(&mut self, node: Node<'a>) -> Option<Atom> {
+    /// Reads an effect inside a `when` or a `forall`, where a cost is no longer the action's own.
+    fn nested_effect(&mut self, node: Node<'a>, elapsed: Elapsed) -> Effect {
+        let effect = self.effect(node, elapsed);
+        effect.each_update(&mut |update| {
+            if self.is_total_cost(update.function) {
+                self.model.features.note(Feature::StateDependentCosts, update.span);
+            }
+        });
+        effect
+    }
+
+    /// The update of `target` that `node` makes.
+    pub(super) fn update(&mut self, node: Node<'a>, target: Node<'a>, amount: Option<Expression>) -> Option<Effect> {
+        let (function, terms) = self.function_term(target)?;
+        let operator = match node.head() {
+            Some("increase") => Some(Operator::Add),
+            Some("decrease") => Some(Operator::Subtract),
+            Some("scale-up") => Some(Operator::Multiply),
+            Some("scale-down") => Some(Operator::Divide),
+            _ => None,
+        };
+        let is_cost = operator == Some(Operator::Add) && self.is_total_cost(function);
+        self.note(if is_cost { Feature::ActionCosts } else { Feature::NumericFluents }, node);
+        self.model.functions[function].changes = true;
+        Some(Effect::Update(Box::new(Update { operator, function, terms, amount: amount?, span: node.span() })))
+    }
+
+    pub(super) fn changed_atom(&mut self, node: Node<'a>) -> Option<Atom> {
         if let Some(head @ ("or" | "exists" | "imply" | "=" | "and" | "not" | "forall" | "when")) =
             node.head()
             && !self.is_atom(node)

@@ -8,6 +8,15 @@ use crate::tree::Node;
 
 const TOTAL_COST: &str = "total-cost";
 
+/// What [`Expression::Elapsed`] may stand for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Elapsed {
+    Nothing,
+    Duration,
+    /// In the metric.
+    TotalTime,
+}
+
 /// Whether `node` is `name` or `(name)`.
 pub fn names(node: Node, name: &str) -> bool {
     node.word().or(node.head()) == Some(name) && node.tail().next().is_none()
@@ -37,8 +46,7 @@ impl<'a> Reader<'a> {
         Some((function, self.terms(node, Callee::Function(function))?))
     }
 
-    /// Reads an expression over numbers and the functions that no action changes.
-    pub(super) fn expression(&mut self, node: Node<'a>) -> Option<Expression> {
+    pub(super) fn expression(&mut self, node: Node<'a>, elapsed: Elapsed) -> Option<Expression> {
         if let Some(value) = node.word().and_then(number::parse) {
             return Some(Expression::Number(value));
         }
@@ -47,15 +55,29 @@ impl<'a> Reader<'a> {
             Some("-") => Operator::Subtract,
             Some("*") => Operator::Multiply,
             Some("/") => Operator::Divide,
+            Some("is-violated") => return self.refuse(Feature::Preferences, node),
+            _ if elapsed == Elapsed::TotalTime && names(node, "total-time") => return Some(Expression::Elapsed),
+            _ if elapsed == Elapsed::Duration && node.word() == Some("?duration") => return Some(Expression::Elapsed),
+            _ if names(node, "reward") && !self.functions.contains_key("reward") => return self.refuse(Feature::Rewards, node),
+            _ if matches!(node.word(), Some("?duration" | "#t")) => {
+                let place = if node.word() == Some("#t") {
+                    "an effect such as `(increase (level) (* #t 2))`, outside `at start` and `at end`"
+                } else {
+                    "the effects of a durative action, and on one side of its `:duration`"
+                };
+                self.report(Diagnostic::error("syntax", node.span(), format!("{} can only stand in {place}", node.quote())));
+                return None;
+            }
             _ => {
                 let (function, terms) = self.function_term(node)?;
-                if self.is_total_cost(function) {
-                    return self.refuse(Feature::StateDependentCosts, node);
+                if self.is_total_cost(function) && elapsed != Elapsed::TotalTime {
+                    self.note(Feature::StateDependentCosts, node);
                 }
+                self.first_reads.entry(function).or_insert(node.span());
                 return Some(Expression::Function(function, terms));
             }
         };
-        let operands: Vec<_> = node.tail().map(|operand| self.expression(operand)).collect();
+        let operands: Vec<_> = node.tail().map(|operand| self.expression(operand, elapsed)).collect();
         let mut operands: Vec<_> = operands.into_iter().collect::<Option<_>>()?;
         if operator == Operator::Subtract && operands.len() == 1 {
             operands.insert(0, Expression::Number(number::from_integer(0)));

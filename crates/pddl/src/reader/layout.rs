@@ -7,13 +7,12 @@ use super::Reader;
 use crate::Need;
 use crate::tree::{Node, Tree};
 
-const DOMAIN: [&str; 7] =
-    [":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action"];
+const DOMAIN: [&str; 8] =
+    [":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action", ":durative-action"];
 const PROBLEM: [&str; 7] = [":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":length"];
 
 fn feature_of(keyword: &str) -> Option<Feature> {
     Some(match keyword {
-        ":durative-action" => Feature::DurativeActions,
         ":process" | ":event" => Feature::Processes,
         ":constraints" => Feature::Constraints,
         ":task" | ":method" | ":htn" => Feature::Hierarchy,

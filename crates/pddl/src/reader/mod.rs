@@ -9,6 +9,7 @@ mod atom;
 mod condition;
 mod declarations;
 mod derived;
+mod durative;
 mod effect;
 mod expression;
 mod layout;
@@ -43,6 +44,8 @@ struct Reader<'a> {
     foreign_objects: usize,
     predicates: Names<'a, PredicateId>,
     functions: Names<'a, FunctionId>,
+    /// Where each function's value is first used.
+    first_reads: FxHashMap<FunctionId, Span>,
     actions: FxHashMap<(&'a str, usize), Span>,
     /// The variables of the action, rule or goal being read.
     variables: Vec<Variable>,
@@ -67,6 +70,7 @@ pub fn read<'a>(
         foreign_objects: usize::MAX,
         predicates: Names::default(),
         functions: Names::default(),
+        first_reads: FxHashMap::default(),
         actions: FxHashMap::default(),
         variables: Vec::new(),
         scope: Vec::new(),
@@ -85,14 +89,17 @@ impl<'a> Reader<'a> {
         self.declare_objects(layout, budget)?;
         self.declare_predicates_and_functions(layout, budget)?;
         self.rules(layout, budget)?;
-        for action in layout.sections(":action") {
+        let mut actions: Vec<_> = layout.sections(":action").chain(layout.sections(":durative-action")).collect();
+        actions.sort_by_key(|action| action.span());
+        for action in actions {
             budget.tick(4 * action.spelling().len())?;
             self.action(action);
         }
+        self.check_flows_are_linear();
         self.foreign_objects = usize::MAX;
         self.problem(layout, budget)?;
         self.check_requirements(layout);
-        for (feature, span) in self.model.features.iter().filter(|(feature, _)| !feature.is_classical()) {
+        for (feature, span) in self.model.features.iter().filter(|(feature, _)| !feature.is_modelled()) {
             self.log.add(Diagnostic::unsupported("this version of planward", feature, span));
         }
         Ok(())

@@ -1,10 +1,10 @@
 //! The initial state, the goal and the metric.
 
 use planward_base::{Budget, Stop};
-use planward_model::{Arguments, Atom, Diagnostic, Feature, Goal, GroundAtom, Metric, Span, number};
+use planward_model::{Arguments, Atom, Diagnostic, Effect, Expression, Feature, Function, FunctionId, Goal, GroundAtom, Metric, Number, Span, TimedEvent, number};
 use rustc_hash::FxHashMap;
 
-use super::expression::names;
+use super::expression::{Elapsed, names};
 use super::{Layout, Reader};
 use crate::tree::Node;
 
@@ -26,6 +26,7 @@ impl<'a> Reader<'a> {
             self.initial(item, &mut denied, budget)?;
         }
         self.check_denials(&denied);
+        self.merge_events();
         match self.only(layout, ":goal") {
             Some(section) => self.goal(section),
             None if self.log.errors > 0 || self.model.features.first_use(Feature::Hierarchy).is_some() => {}
@@ -37,7 +38,7 @@ impl<'a> Reader<'a> {
         }
         match (self.only(layout, ":metric"), self.model.features.first_use(Feature::ActionCosts)) {
             (Some(section), _) => self.metric(section),
-            (None, Some(cost)) => {
+            (None, Some(cost)) if self.model.beyond_classical().is_none() => {
                 let warning = Diagnostic::warning(
                     "no-metric",
                     name.span(),
@@ -49,8 +50,9 @@ impl<'a> Reader<'a> {
                         .help("add `(:metric minimize (total-cost))`".to_owned()),
                 );
             }
-            (None, None) => {}
+            (None, _) => {}
         }
+        self.check_values();
         Ok(())
     }
 
@@ -80,7 +82,7 @@ impl<'a> Reader<'a> {
             }
             "=" => self.initial_value(node).unwrap_or_default(),
             "at" if node.tail().next().and_then(Node::word).and_then(number::parse).is_some() => {
-                self.note(Feature::TimedInitialLiterals, node);
+                self.event(node);
             }
             "oneof" | "or" | "unknown" | "invariant" | "probabilistic" => {
                 self.note(Feature::UncertainInitialState, node)
@@ -148,22 +150,80 @@ impl<'a> Reader<'a> {
         if !direction.word().is_some_and(|word| DIRECTIONS.contains(&word)) {
             return self.report(self.unknown("unknown-keyword", "direction", direction, DIRECTIONS));
         }
-        let minimize = direction.word() == Some(DIRECTIONS[0]);
-        let is_function = measure.head().is_some_and(|head| head.starts_with(char::is_alphabetic))
-            && !matches!(measure.head(), Some("is-violated" | "reward" | "total-time"));
-        if minimize && names(measure, "total-time") {
+        let maximize = direction.word() == Some(DIRECTIONS[1]);
+        let Some(expression) = self.expression(measure, Elapsed::TotalTime) else { return };
+        match expression {
             // Without durations, time is the number of steps.
-        } else if is_function || names(measure, "total-cost") {
-            match self.function_term(measure) {
-                Some((function, _)) if minimize && self.is_total_cost(function) => {
-                    let start = self.model.functions[function].value(&[], &[]).cloned();
-                    self.model.metric = Metric::TotalCost(start.unwrap_or_default());
-                }
-                Some(_) => self.note(Feature::GeneralMetric, section),
-                None => {}
-            }
-        } else {
-            self.note(Feature::GeneralMetric, section);
+            Expression::Elapsed if !maximize && self.model.temporal().is_none() => return,
+            Expression::Function(function, _) if !maximize && self.is_total_cost(function) => {}
+            _ => self.note(Feature::GeneralMetric, section),
         }
+        self.model.metric = Some(Metric { expression, maximize, span: section.span() });
+    }
+
+    /// Starts `total-cost` at zero unless the problem says otherwise, and warns of functions that stay undefined.
+    fn check_values(&mut self) {
+        let mut is_assigned = vec![false; self.model.functions.len()];
+        let durative = self.model.actions.iter().filter_map(|action| action.durative.as_deref());
+        let later = durative.flat_map(|action| {
+            [&action.end_effect, &action.flow].into_iter().chain(action.deferred.iter().map(|deferred| &deferred.effect))
+        });
+        let events = self.model.events.iter().map(|event| &event.effect);
+        for effect in self.model.actions.iter().map(|action| &action.effect).chain(later).chain(events) {
+            effect.each_update(&mut |update| {
+                is_assigned[update.function] |= update.operator.is_none();
+                self.first_reads.entry(update.function).or_insert(update.span);
+            });
+        }
+        for function in FunctionId::all(is_assigned.len()) {
+            let Function { name, values, parameters, .. } = &self.model.functions[function];
+            if self.is_total_cost(function) {
+                self.model.functions[function].values.entry(Arguments::new()).or_default();
+            } else if let Some(&span) = self.first_reads.get(&function)
+                && values.is_empty()
+                && !is_assigned[function]
+                && parameters.iter().all(|parameter| !self.model.types[parameter.kind].objects.is_empty())
+            {
+                let message = format!("`{name}` never has a value, so whatever uses it cannot happen");
+                let help = format!("give it one in `(:init ...)`, as in `(= ({name} ...) 0)`");
+                self.report(Diagnostic::warning("no-value", span, message).help(help));
+            }
+        }
+    }
+
+    /// Reads `(at TIME LITERAL)` or `(at TIME (= FUNCTION NUMBER))`.
+    fn event(&mut self, node: Node<'a>) -> Option<()> {
+        self.note(Feature::TimedInitialLiterals, node);
+        let [written, change] = self.operands(node, "(at TIME LITERAL)")?;
+        let Some(time) = written.word().and_then(number::parse).filter(|time| *time >= Number::default()) else {
+            self.expected("a time that is not negative", written);
+            return None;
+        };
+        let effect = match change.head().filter(|_| !self.is_atom(change)) {
+            Some("=") => {
+                let [target, value] = self.operands(change, "(= (FUNCTION OBJECTS) NUMBER)")?;
+                let value = self.expression(value, Elapsed::Nothing);
+                self.update(change, target, value)?
+            }
+            Some("forall" | "when") => Effect::Add(self.changed_atom(change)?),
+            _ => self.effect(change, Elapsed::Nothing),
+        };
+        if !self.variables.is_empty() {
+            self.variables.clear();
+            self.expected("a literal without quantifiers", change);
+        }
+        self.model.events.push(TimedEvent { time, effect, span: node.span() });
+        Some(())
+    }
+
+    /// Puts the timed events in order, and makes one of those that share an instant.
+    fn merge_events(&mut self) {
+        let mut events = std::mem::take(&mut self.model.events);
+        events.sort_by(|left, right| left.time.cmp(&right.time));
+        let merge = |group: &[TimedEvent]| TimedEvent {
+            effect: Effect::And(group.iter().map(|event| event.effect.clone()).collect()),
+            ..group[0].clone()
+        };
+        self.model.events = events.chunk_by(|left, right| left.time == right.time).map(merge).collect();
     }
 }

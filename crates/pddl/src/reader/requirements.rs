@@ -5,7 +5,7 @@ use planward_model::{Diagnostic, Feature, Severity};
 use super::{Layout, Reader};
 
 /// For each feature, the requirements that allow it. The first is the one to suggest.
-const ALLOWED_BY: [(Feature, &[&str]); 9] = [
+const ALLOWED_BY: [(Feature, &[&str]); 14] = [
     (Feature::Typing, &[":typing", ":adl"]),
     (Feature::Equality, &[":equality", ":adl"]),
     (Feature::NegativeConditions, &[":negative-preconditions", ":disjunctive-preconditions", ":adl"]),
@@ -15,10 +15,14 @@ const ALLOWED_BY: [(Feature, &[&str]); 9] = [
     (Feature::ConditionalEffects, &[":conditional-effects", ":adl"]),
     (Feature::DerivedPredicates, &[":derived-predicates"]),
     (Feature::ActionCosts, &[":action-costs", ":numeric-fluents", ":fluents"]),
+    (Feature::NumericFluents, &[":numeric-fluents", ":fluents"]),
+    (Feature::DurativeActions, &[":durative-actions", ":timed-initial-literals"]),
+    (Feature::DurationInequalities, &[":duration-inequalities"]),
+    (Feature::ContinuousEffects, &[":continuous-effects"]),
+    (Feature::TimedInitialLiterals, &[":timed-initial-literals", ":timed-initial-fluents"]),
 ];
 
-const OTHERS: &str = ":strips :object-fluents :durative-actions :duration-inequalities :continuous-effects \
-    :timed-initial-literals :timed-initial-fluents :time :preferences :constraints :goal-utilities :domain-axioms \
+const OTHERS: &str = ":strips :object-fluents :time :preferences :constraints :goal-utilities :domain-axioms \
     :hierarchy :htn :method-preconditions :probabilistic-effects :rewards :mdp :non-deterministic :contingent \
     :multi-agent :unfactored-privacy :factored-privacy";
 

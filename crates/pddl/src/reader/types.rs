@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
         let name = self.name(node, "a type")?;
         let kind = self.types.get(name).copied();
         if kind.is_none() && name == "number" {
-            self.note(Feature::NumericFluents, node);
+            self.note(Feature::NumericParameters, node);
         } else if kind.is_none() {
             let mut error = self.unknown(
                 "unknown-type",

@@ -114,6 +114,9 @@ fn summary(outcome: &Outcome) -> Option<String> {
             number::format(&solution.cost)
         );
     }
+    if let Some(makespan) = outcome.solution.as_ref().and_then(|solution| solution.makespan.as_ref()) {
+        line += &format!(", makespan {}", number::format(makespan));
+    }
     if let Some(steps) = outcome.statistics.parallel_steps {
         line += &format!(", in {}", count(steps, "parallel step"));
     }

@@ -7,9 +7,10 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use planward_base::{Budget, Cancel, Stop};
-use planward_search::{Cost, Statistics, Step};
+use crate::{Cost, Statistics, Step};
 
 use crate::progress::Progress;
+use crate::solver::{Converted, Incomplete};
 use crate::{Best, Report, Solver};
 
 /// The shortest turn. Other threads start after the first one, so that small tasks never wait for them.
@@ -45,7 +46,7 @@ pub enum Verdict {
 }
 
 /// The end of a run.
-pub struct Conclusion<'a> {
+pub struct Conclusion<'a, T = Step> {
     /// Why it ended.
     pub verdict: Verdict,
     /// The cost of the best plan.
@@ -57,13 +58,13 @@ pub struct Conclusion<'a> {
     /// The member that found the best plan.
     pub finder: &'static str,
     /// The members that were at work. Freeing them can take long, so the caller may answer first.
-    remains: Vec<Member<'a>>,
+    remains: Vec<Member<'a, T>>,
 }
 
-type Build<'a> = Box<dyn FnOnce(&mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a>;
+type Build<'a, T> = Box<dyn FnOnce(&mut Budget) -> Result<Box<dyn Solver<T> + 'a>, Stop> + Send + 'a>;
 
 /// A method with its place in the schedule.
-pub struct Member<'a> {
+pub struct Member<'a, T = Step> {
     name: &'static str,
     share: u64,
     /// Ticks used for each unit of share.
@@ -72,18 +73,18 @@ pub struct Member<'a> {
     slowdown: u64,
     /// Whether it runs only with a plan (`true`), only without one (`false`), or always.
     needs_plan: Option<bool>,
-    build: Option<Build<'a>>,
-    solver: Option<Box<dyn Solver + 'a>>,
+    build: Option<Build<'a, T>>,
+    solver: Option<Box<dyn Solver<T> + 'a>>,
     progress: Progress,
     /// Whether its forecast is the best.
     leads: bool,
 }
 
-impl<'a> Member<'a> {
+impl<'a, T: Send + 'a> Member<'a, T> {
     /// A member that is built on its first turn.
     pub fn new(
         name: &'static str,
-        build: impl FnOnce(&mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a,
+        build: impl FnOnce(&mut Budget) -> Result<Box<dyn Solver<T> + 'a>, Stop> + Send + 'a,
     ) -> Self {
         Self {
             name,
@@ -113,6 +114,27 @@ impl<'a> Member<'a> {
         Self { slowdown, pass: self.pass.saturating_mul(slowdown), ..self }
     }
 
+    /// Holds it back by this many more ticks for each unit of the others' shares.
+    pub fn delayed(self, pass: u64) -> Self {
+        Self { pass: self.pass + pass, ..self }
+    }
+
+    /// Makes its plans into plans of another kind, where that is possible. It then knows no bound and proves nothing.
+    pub fn map<U: Send + 'a>(self, convert: impl FnMut(Vec<T>, &mut Budget) -> Result<Option<Vec<U>>, Stop> + Send + 'a) -> Member<'a, U> {
+        self.wrap(|inner| Box::new(Converted(inner, convert)))
+    }
+
+    /// Takes its running out of states for no more than giving up.
+    pub fn without_proofs(self) -> Self {
+        self.wrap(|inner| Box::new(Incomplete(inner)))
+    }
+
+    fn wrap<U>(self, wrap: impl FnOnce(Box<dyn Solver<T> + 'a>) -> Box<dyn Solver<U> + 'a> + Send + 'a) -> Member<'a, U> {
+        let Self { name, share, pass, slowdown, needs_plan, build, progress, leads, .. } = self;
+        let build = build.map(|build| Box::new(|budget: &mut Budget| build(budget).map(wrap)) as Build<U>);
+        Member { name, share, pass, slowdown, needs_plan, build, solver: None, progress, leads }
+    }
+
     /// Ends it when there is a plan.
     pub fn until_plan(self) -> Self {
         Self { needs_plan: Some(false), ..self }
@@ -123,7 +145,7 @@ impl<'a> Member<'a> {
         Self { needs_plan: Some(true), ..self }
     }
 
-    fn turn(&mut self, best: Option<&Best>, budget: &mut Budget) -> Result<Report, Stop> {
+    fn turn(&mut self, best: Option<&Best<T>>, budget: &mut Budget) -> Result<Report<T>, Stop> {
         let start = budget.spent();
         budget.phase(self.name);
         if let Some(build) = self.build.take() {
@@ -139,33 +161,32 @@ impl<'a> Member<'a> {
     }
 }
 
-/// Checks a plan and, if it is valid, announces it. Without an answer the plan is wrong, and the run gives up.
-pub type Publish<'a> = dyn FnMut(&[Step], &mut Budget) -> Result<bool, Stop> + Send + 'a;
+/// Returns the cost of a plan, and first checks and announces it if that is below the given bound. Without an answer
+/// the plan is wrong, and the run gives up.
+pub type Judge<'a, T> = dyn FnMut(&[T], Option<Cost>, &mut Budget) -> Result<Option<Cost>, Stop> + Send + 'a;
 
 /// A run of several members.
-pub struct Portfolio<'a> {
+pub struct Portfolio<'a, T = Step> {
     /// When to stop.
     pub aim: Aim,
     /// The most threads to use.
     pub threads: usize,
-    /// The cost of a plan.
-    pub cost_of: &'a (dyn Fn(&[Step]) -> Cost + Sync),
-    /// Called with each plan that is better than all before.
-    pub publish: &'a mut Publish<'a>,
+    /// Called with each plan that a member reports.
+    pub judge: &'a mut Judge<'a, T>,
 }
 
-struct Board<'a, 'b> {
-    portfolio: Portfolio<'b>,
-    idle: Vec<Member<'a>>,
-    best: Option<Arc<Best>>,
-    conclusion: Conclusion<'a>,
+struct Board<'a, 'b, T> {
+    portfolio: Portfolio<'b, T>,
+    idle: Vec<Member<'a, T>>,
+    best: Option<Arc<Best<T>>>,
+    conclusion: Conclusion<'a, T>,
     /// Flipped when the verdict stands.
     done: Cancel,
 }
 
-impl<'b> Portfolio<'b> {
+impl<'b, T: Send + Sync> Portfolio<'b, T> {
     /// Runs `members` until the aim is reached, a proof ends the search, or a limit is hit.
-    pub fn run<'a>(self, members: Vec<Member<'a>>, budget: &mut Budget) -> Conclusion<'a> {
+    pub fn run<'a>(self, members: Vec<Member<'a, T>>, budget: &mut Budget) -> Conclusion<'a, T> where T: 'a {
         let (done, helpers) = (Cancel::default(), self.threads.min(members.len()).saturating_sub(1));
         let conclusion = Conclusion {
             verdict: Verdict::GaveUp,
@@ -202,12 +223,12 @@ fn lock<'c, T>(mutex: &'c Mutex<T>) -> MutexGuard<'c, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn work(board: &Mutex<Board>, budget: &mut Budget) {
+fn work<'a, T: Send + 'a>(board: &Mutex<Board<'a, '_, T>>, budget: &mut Budget) {
     while take_turn(board, budget) {}
 }
 
 /// Gives one member a turn, and says whether to go on.
-fn take_turn(board: &Mutex<Board>, budget: &mut Budget) -> bool {
+fn take_turn<'a, T: Send + 'a>(board: &Mutex<Board<'a, '_, T>>, budget: &mut Budget) -> bool {
     let Some((mut member, best)) = lock(board).next() else { return false };
     let report = member.turn(best.as_deref(), budget);
     let mut board = lock(board);
@@ -218,8 +239,8 @@ fn take_turn(board: &Mutex<Board>, budget: &mut Budget) -> bool {
     !board.done.is_cancelled()
 }
 
-impl<'a> Board<'a, '_> {
-    fn next(&mut self) -> Option<(Member<'a>, Option<Arc<Best>>)> {
+impl<'a, T> Board<'a, '_, T> {
+    fn next(&mut self) -> Option<(Member<'a, T>, Option<Arc<Best<T>>>)> {
         let has_plan = self.best.is_some();
         let finished: Vec<_> =
             self.idle.extract_if(.., |member| has_plan && member.needs_plan == Some(false)).collect();
@@ -230,14 +251,14 @@ impl<'a> Board<'a, '_> {
         let mut member = self.idle.remove(index);
         if let Some(best) = &self.best {
             let step = (best.cost / best.plan.len().max(1) as Cost).max(1);
-            let forecast = |member: &Member| member.progress.forecast(best.cost, step);
+            let forecast = |member: &Member<T>| member.progress.forecast(best.cost, step);
             member.leads = forecast(&member)
                 .is_some_and(|own| self.idle.iter().filter_map(forecast).all(|other| own <= other));
         }
         Some((member, self.best.clone()))
     }
 
-    fn retire(&mut self, member: Member<'a>) {
+    fn retire(&mut self, member: Member<'a, T>) {
         self.conclusion.statistics +=
             member.solver.as_ref().map(|solver| solver.statistics()).unwrap_or_default();
         self.conclusion.remains.extend(self.done.is_cancelled().then_some(member));
@@ -251,8 +272,8 @@ impl<'a> Board<'a, '_> {
     /// Takes in the result of a turn that was played under `bound`, and says whether the member goes on.
     fn record(
         &mut self,
-        member: &Member,
-        report: Result<Report, Stop>,
+        member: &Member<T>,
+        report: Result<Report<T>, Stop>,
         bound: Option<Cost>,
         budget: &mut Budget,
     ) -> bool {
@@ -286,17 +307,14 @@ impl<'a> Board<'a, '_> {
         goes_on
     }
 
-    fn offer(&mut self, plan: Vec<Step>, finder: &'static str, budget: &mut Budget) {
-        let cost = (self.portfolio.cost_of)(&plan);
-        if self.conclusion.upper_bound.is_none_or(|best| cost < best) {
-            match (self.portfolio.publish)(&plan, budget) {
-                Ok(true) => {
-                    (self.best, self.conclusion.upper_bound, self.conclusion.finder) =
-                        (Some(Arc::new(Best { plan, cost })), Some(cost), finder)
-                }
-                Ok(false) => self.conclude(Verdict::GaveUp),
-                Err(stop) => self.conclude(Verdict::Stopped(stop)),
+    fn offer(&mut self, plan: Vec<T>, finder: &'static str, budget: &mut Budget) {
+        match (self.portfolio.judge)(&plan, self.conclusion.upper_bound, budget) {
+            Ok(Some(cost)) if self.conclusion.upper_bound.is_some_and(|best| best <= cost) => {}
+            Ok(Some(cost)) => {
+                (self.best, self.conclusion.upper_bound, self.conclusion.finder) = (Some(Arc::new(Best { plan, cost })), Some(cost), finder)
             }
+            Ok(None) => self.conclude(Verdict::GaveUp),
+            Err(stop) => self.conclude(Verdict::Stopped(stop)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Forecasts when a member's lower bound will meet the best plan, from how it has risen so far.
 
-use planward_search::Cost;
+use crate::Cost;
 
 /// The growth of effort over which the rise is measured.
 const WINDOW: u64 = 6;

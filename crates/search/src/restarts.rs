@@ -4,15 +4,16 @@
 //! for better plans, a restart lets the search revise its first steps (Richter, Thayer and Ruml, 2010).
 
 use planward_base::{Budget, Stop};
-use planward_search::Statistics;
+use crate::Statistics;
 
 use crate::{Best, Report, Solver};
 
-type Build<'a> = dyn FnMut(u64, &mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a;
+type Build<'a, T> = dyn FnMut(u64, &mut Budget) -> Result<Box<dyn Solver<T> + 'a>, Stop> + Send + 'a;
 
-pub struct Restarts<'a> {
-    build: Box<Build<'a>>,
-    current: Option<Box<dyn Solver + 'a>>,
+/// The searches of each round, as one solver.
+pub struct Restarts<'a, T> {
+    build: Box<Build<'a, T>>,
+    current: Option<Box<dyn Solver<T> + 'a>>,
     round: u64,
     /// The ticks of the next round, and those left in this one.
     allowance: u64,
@@ -20,12 +21,12 @@ pub struct Restarts<'a> {
     finished: Statistics,
 }
 
-impl<'a> Restarts<'a> {
+impl<'a, T> Restarts<'a, T> {
     /// Calls `build` with the number of each round. A round ends with a plan or after `allowance` ticks, and then
     /// the allowance grows by half.
     pub fn new(
         allowance: u64,
-        build: impl FnMut(u64, &mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> + Send + 'a,
+        build: impl FnMut(u64, &mut Budget) -> Result<Box<dyn Solver<T> + 'a>, Stop> + Send + 'a,
     ) -> Self {
         Self {
             build: Box::new(build),
@@ -38,8 +39,8 @@ impl<'a> Restarts<'a> {
     }
 }
 
-impl Solver for Restarts<'_> {
-    fn run(&mut self, ticks: u64, best: Option<&Best>, budget: &mut Budget) -> Result<Report, Stop> {
+impl<T> Solver<T> for Restarts<'_, T> {
+    fn run(&mut self, ticks: u64, best: Option<&Best<T>>, budget: &mut Budget) -> Result<Report<T>, Stop> {
         let solver = match &mut self.current {
             Some(solver) => solver,
             empty => {

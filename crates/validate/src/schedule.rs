@@ -1,0 +1,404 @@
+//! Checks a schedule: starts, ends and timed events in order of time, and what goes on between them.
+//!
+//! The happenings of one instant all read the state before it, and must not interfere. Between two instants the rates
+//! are constant and the invariants' comparisons are linear in time, so it is enough to look at each point where one
+//! crosses its bound, and once between such points.
+
+use std::collections::BTreeMap;
+
+use planward_base::{Budget, Stop};
+use planward_model::{
+    Access, Action, Cell, Comparator, Condition, Deferred, Diagnostic, Durative, Effect, Fluent, Mentions,
+    Model, Number, Scope, Timing, WrittenStep, number,
+};
+use rustc_hash::FxHashMap;
+
+use crate::evaluate::{Evaluation, Frame};
+use crate::explain::{self, Author, History};
+use crate::interpreter::Obstacle;
+use crate::{Change, Flaw, Interpreter, Names, State, conclude};
+
+static TRUE: Condition = Condition::And(Vec::new());
+
+#[derive(Clone, Copy)]
+enum Happening {
+    Event(usize),
+    Start(usize),
+    End(usize),
+}
+
+impl Happening {
+    fn author(self) -> Author {
+        match self {
+            Self::Event(event) => Author::Event(event),
+            Self::Start(step) | Self::End(step) => Author::Step(step),
+        }
+    }
+}
+
+struct Step<'a> {
+    action: &'a Action,
+    timing: &'a Timing,
+    frame: Frame<'a>,
+    /// The instances of deferred effects whose conditions have held so far.
+    deferred: Vec<(&'a Deferred, Frame<'a>)>,
+}
+
+/// A flaw, or the end of the budget.
+enum Failure {
+    Flaw(Box<Flaw>),
+    Stop(Stop),
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
+struct Run<'a, 'b> {
+    interpreter: &'b Interpreter<'a>,
+    plan: &'a [WrittenStep],
+    steps: Vec<Step<'a>>,
+    state: State,
+    history: History<'a>,
+    /// The steps that have started and not ended.
+    running: Vec<(usize, &'a Durative)>,
+    budget: &'b mut Budget,
+}
+
+/// The value of the schedule's metric, or its first flaw. `visit` sees the state before and after each instant.
+pub fn follow_schedule(
+    model: &Model,
+    plan: &[WrittenStep],
+    visit: &mut dyn FnMut(&Number, &State),
+    budget: &mut Budget,
+) -> Result<Result<Number, Flaw>, Stop> {
+    let interpreter = Interpreter::new(model);
+    let (state, history) = (interpreter.initial_state(), History::new(plan, &|place| place + 1));
+    let mut run = Run { interpreter: &interpreter, plan, steps: Vec::new(), state, history, running: Vec::new(), budget };
+    match run.follow(visit) {
+        Ok(()) => {}
+        Err(Failure::Flaw(flaw)) => return Ok(Err(*flaw)),
+        Err(Failure::Stop(stop)) => return Err(stop),
+    }
+    let makespan = run.steps.iter().map(|step| step.timing.end()).max().unwrap_or_default();
+    conclude(&interpreter, &run.state, (plan.len(), &makespan), &run.history, &mut drop, run.budget)
+}
+
+/// Whether `written` is `exact` to as many decimals as it has, and at least three.
+fn is_rounding(written: &Number, exact: &Number) -> bool {
+    let unit = number::from_integer(10).pow(-(number::places(written).unwrap_or(0).max(3) as i32));
+    &(exact - &unit) < written && written < &(exact + unit)
+}
+
+impl<'a> Run<'a, '_> {
+    fn follow(&mut self, visit: &mut dyn FnMut(&Number, &State)) -> Result<(), Failure> {
+        let mut now = Number::default();
+        visit(&now, &self.state);
+        for (time, happenings) in self.agenda()? {
+            self.pass(&now, &time)?;
+            visit(&time, &self.state);
+            now = time;
+            self.running.retain(|&(step, _)| self.steps[step].timing.end() > now);
+            self.check_invariants(&now)?;
+            self.check_interference(&happenings, &now)?;
+            // An action that takes no time needs its invariant, and ends, after everything else of its instant.
+            let is_late = |happening: &Happening| matches!(*happening, Happening::End(step) if self.steps[step].timing.start == now);
+            let (late, early): (Vec<_>, Vec<_>) = happenings.into_iter().partition(is_late);
+            self.happen(&early, &now)?;
+            let sudden = late.iter().filter_map(|happening| match happening.author() {
+                Author::Step(step) => Some((step, self.steps[step].action.durative.as_deref()?)),
+                Author::Event(_) => None,
+            });
+            let lasting = std::mem::replace(&mut self.running, sudden.collect());
+            self.check_invariants(&now)?;
+            self.running = lasting;
+            self.happen(&late, &now)?;
+            self.check_invariants(&now)?;
+            visit(&now, &self.state);
+            for happening in early {
+                if let Happening::Start(step) = happening {
+                    let Step { action, timing, .. } = self.steps[step];
+                    let durative = action.durative.as_deref().filter(|_| timing.end() > now);
+                    self.running.extend(durative.map(|durative| (step, durative)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks up the steps, and sorts all happenings by time.
+    fn agenda(&mut self) -> Result<BTreeMap<Number, Vec<Happening>>, Failure> {
+        let (model, mut agenda) = (self.interpreter.model, BTreeMap::<_, Vec<_>>::new());
+        for (index, event) in model.events.iter().enumerate() {
+            agenda.entry(event.time.clone()).or_default().push(Happening::Event(index));
+        }
+        let names = Names::new(model);
+        for (index, written) in self.plan.iter().enumerate() {
+            self.budget.tick(2000)?;
+            let step = names.step(written, index + 1).map_err(Failure::Flaw)?;
+            let action = &model.actions[step.action];
+            let flaw = |problem: &str| {
+                let error = Diagnostic::error("timing", written.span, format!("step {}, {written}, {problem}", index + 1));
+                let diagnostic = error.help("a step of a schedule looks like `0.000: (action ...) [1.000]`".to_owned());
+                Failure::Flaw(Box::new(Flaw { step: Some(index + 1), diagnostic }))
+            };
+            let timing = written.timing.as_deref().ok_or_else(|| flaw("has no start time"))?;
+            match (&action.durative, &timing.duration) {
+                _ if timing.start < Number::default() => return Err(flaw("starts before time zero")),
+                _ if timing.end() < timing.start => return Err(flaw("has a negative duration")),
+                (Some(_), None) => return Err(flaw("has no duration")),
+                (None, Some(_)) if timing.end() > timing.start => return Err(flaw("is instantaneous, but has a duration")),
+                (Some(_), Some(_)) => agenda.entry(timing.end()).or_default().push(Happening::End(index)),
+                (None, _) => {}
+            }
+            agenda.entry(timing.start.clone()).or_default().push(Happening::Start(index));
+            let frame = Frame::new(&action.variables, &step.arguments);
+            self.steps.push(Step { action, timing, frame, deferred: Vec::new() });
+        }
+        Ok(agenda)
+    }
+
+    fn describe(&self, happening: Happening) -> String {
+        match happening {
+            Happening::Event(_) => "a timed literal".to_owned(),
+            Happening::Start(step) if self.steps[step].action.durative.is_none() => self.name(step),
+            Happening::Start(step) => format!("the start of {}", self.name(step)),
+            Happening::End(step) => format!("the end of {}", self.name(step)),
+        }
+    }
+
+    fn name(&self, step: usize) -> String {
+        format!("step {}, {},", step + 1, self.plan[step])
+    }
+
+    fn fail(&mut self, author: Author, code: &'static str, heading: &str, obstacle: Obstacle<'a>) -> Failure {
+        let (step, span, owner) = match author {
+            Author::Step(step) => (Some(step + 1), self.plan[step].span, self.steps[step].action.span),
+            Author::Event(event) => (None, None, self.interpreter.model.events[event].span),
+        };
+        match explain::obstacle(self.interpreter, &self.state, obstacle, owner, &self.history, self.budget) {
+            Ok(reason) => Failure::Flaw(Box::new(Flaw { step, diagnostic: reason.into_diagnostic(code, span, heading) })),
+            Err(stop) => stop.into(),
+        }
+    }
+
+    fn check_interference(&mut self, happenings: &[Happening], now: &Number) -> Result<(), Failure> {
+        let model = self.interpreter.model;
+        let mut users: FxHashMap<Cell, Vec<(Happening, Access)>> = FxHashMap::default();
+        for &happening in happenings.iter().filter(|_| happenings.len() > 1) {
+            for (cell, access) in self.accesses(happening)? {
+                let earlier = users.entry(cell.clone()).or_default();
+                self.budget.tick(20 + earlier.len())?;
+                let clashes = |other: &&(Happening, Access)| other.0.author() != happening.author() && !other.1.commutes_with(access);
+                if let Some(&(other, _)) = earlier.iter().find(clashes) {
+                    let message = format!(
+                        "at time {}, {} and {} interfere over {}",
+                        number::format(now),
+                        self.describe(other),
+                        self.describe(happening),
+                        model.show_cell(&cell)
+                    );
+                    let step = if let Author::Step(step) = happening.author() { Some(step) } else { None };
+                    let error = Diagnostic::error("interference", step.and_then(|step| self.plan[step].span), message);
+                    let diagnostic = error.help("separate them, by 0.001 for example".to_owned());
+                    return Err(Failure::Flaw(Box::new(Flaw { step: step.map(|step| step + 1), diagnostic })));
+                }
+                earlier.push((happening, access));
+            }
+        }
+        Ok(())
+    }
+
+    fn accesses(&mut self, happening: Happening) -> Result<Vec<(Cell, Access)>, Stop> {
+        let model = self.interpreter.model;
+        let mut mentions = match happening {
+            Happening::Event(event) => {
+                let mut mentions = Mentions::new(model, &[], &[]);
+                mentions.effect(&model.events[event].effect, self.budget).map(|()| mentions)?
+            }
+            Happening::Start(step) | Happening::End(step) => {
+                let Step { action, frame, .. } = &self.steps[step];
+                Mentions::of_snap(model, action, &frame.binding, matches!(happening, Happening::End(_)), self.budget)?
+            }
+        };
+        Access::merge(&mut mentions.accesses);
+        Ok(mentions.accesses)
+    }
+
+    /// Applies happenings that all read the present state.
+    fn happen(&mut self, happenings: &[Happening], now: &Number) -> Result<(), Failure> {
+        let mut changes = Vec::new();
+        for &happening in happenings {
+            changes.push(match self.attempt(happening, now)? {
+                Ok(change) => change,
+                Err(obstacle) => {
+                    let heading = format!("at time {}, {} cannot happen", number::format(now), self.describe(happening));
+                    return Err(self.fail(happening.author(), "precondition", &heading, obstacle));
+                }
+            });
+        }
+        for (happening, change) in happenings.iter().zip(changes) {
+            self.history.record(happening.author(), &self.state, &change);
+            change.apply(self.interpreter.model, &mut self.state);
+        }
+        Ok(())
+    }
+
+    fn attempt(&mut self, happening: Happening, now: &Number) -> Result<Result<Change, Obstacle<'a>>, Failure> {
+        let (condition, effects) = match happening {
+            Happening::Event(event) => (&TRUE, vec![(&self.interpreter.model.events[event].effect, Frame::new(&[], &[]))]),
+            Happening::Start(step) => {
+                let action = self.steps[step].action;
+                action.durative.iter().try_for_each(|durative| self.begin(step, durative, now))?;
+                (&action.precondition, vec![(&action.effect, self.steps[step].frame.clone())])
+            }
+            Happening::End(step) => {
+                let Step { action, frame, deferred, .. } = &mut self.steps[step];
+                let durative = action.durative.as_deref().expect("only durative actions end");
+                let deferred = deferred.drain(..).map(|(deferred, frame)| (&deferred.effect, frame));
+                (&durative.end_condition, [(&durative.end_effect, frame.clone())].into_iter().chain(deferred).collect())
+            }
+        };
+        let mut frame = effects[0].1.clone();
+        Ok(self.interpreter.happen(&self.state, condition, effects, &mut frame, self.budget)?)
+    }
+
+    /// Checks a step's duration, and notes which of its deferred effects are to come.
+    fn begin(&mut self, index: usize, durative: &'a Durative, now: &Number) -> Result<(), Failure> {
+        let name = self.name(index);
+        let mut evaluation = Evaluation::new(self.interpreter, &self.state, self.budget);
+        let Step { action, timing, frame, deferred } = &mut self.steps[index];
+        let written = timing.end() - &timing.start;
+        let mut duration = written.clone();
+        for (comparator, bound) in &durative.duration {
+            match evaluation.value(bound, frame) {
+                // The effects see the exact duration, which no decimal may be able to write.
+                Some(exact) if *comparator == Comparator::Equal && is_rounding(&written, &exact) => duration = exact,
+                Some(exact) if comparator.admits(written.cmp(&exact)) => {}
+                Some(exact) if comparator.admits(std::cmp::Ordering::Equal) && number::places(&exact).is_none() && is_rounding(&written, &exact) => {}
+                value => {
+                    let scope = Scope { model: self.interpreter.model, variables: frame.variables, binding: &frame.binding };
+                    let (shown, value) = (scope.show_expression(bound), value.as_ref().map(number::format));
+                    let detail = match value {
+                        Some(value) if value == shown => String::new(),
+                        Some(value) => format!(", which is {value}"),
+                        None => ", which has no value".to_owned(),
+                    };
+                    let message = format!(
+                        "at time {}, {name} has the duration {}, but needs ?duration {} {shown}{detail}",
+                        number::format(now),
+                        number::format(&written),
+                        comparator.sign()
+                    );
+                    let diagnostic = Diagnostic::error("duration", self.plan[index].span, message).related(action.span, "the action");
+                    return Err(Failure::Flaw(Box::new(Flaw { step: Some(index + 1), diagnostic })));
+                }
+            }
+        }
+        frame.elapsed = Some(duration);
+        for effect in &durative.deferred {
+            let outer = frame.clone();
+            evaluation.any(&effect.variables, Some((&effect.at_start, true)), frame, &mut |evaluation, frame| {
+                if evaluation.holds(&effect.at_start, frame)? {
+                    deferred.push((effect, Frame { binding: frame.binding.clone(), ..outer.clone() }));
+                }
+                Ok(false)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn check_invariants(&mut self, now: &Number) -> Result<(), Failure> {
+        let mut evaluation = Evaluation::new(self.interpreter, &self.state, self.budget);
+        for &(index, durative) in &self.running {
+            let Step { frame, deferred, .. } = &mut self.steps[index];
+            if !evaluation.holds(&durative.invariant, frame)? {
+                let obstacle = Obstacle::Unmet(&durative.invariant, frame.clone());
+                let heading = format!("at time {}, the invariant of {} is broken", number::format(now), self.name(index));
+                return Err(self.fail(Author::Step(index), "invariant", &heading, obstacle));
+            }
+            for (effect, mut frame) in std::mem::take(deferred) {
+                if evaluation.holds(&effect.throughout, &mut frame)? {
+                    deferred.push((effect, frame));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets the time between two instants pass.
+    fn pass(&mut self, from: &Number, to: &Number) -> Result<(), Failure> {
+        let rates = self.rates(from)?;
+        if rates.is_empty() {
+            return self.check_invariants(from);
+        }
+        let (model, mut now) = (self.interpreter.model, from.clone());
+        let flow = |state: &mut State, time: &Number| {
+            let shifts = rates.iter().map(|(fluent, rate)| (fluent.clone(), rate * time)).collect();
+            Change { shifts, ..Change::default() }.apply(model, state);
+        };
+        let mut last = State { values: self.state.values.clone(), ..State::default() };
+        flow(&mut last, &(to - from));
+        let mut points: Vec<_> = self.crossings(&last)?.into_iter().map(|share| from + (to - from) * share).collect();
+        points.extend([from.clone(), to.clone()]);
+        points.sort();
+        points.dedup();
+        for pair in points.windows(2) {
+            for next in [(&pair[0] + &pair[1]) / number::from_integer(2), pair[1].clone()] {
+                flow(&mut self.state, &(&next - now));
+                now = next;
+                if now < *to {
+                    self.check_invariants(&now)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// How fast each fluent changes.
+    fn rates(&mut self, now: &Number) -> Result<FxHashMap<Fluent, Number>, Failure> {
+        let mut rates: FxHashMap<_, Number> = FxHashMap::default();
+        for (index, durative) in self.running.clone() {
+            if matches!(&durative.flow, Effect::And(parts) if parts.is_empty()) {
+                continue;
+            }
+            let mut frame = self.steps[index].frame.clone();
+            match self.interpreter.happen(&self.state, &TRUE, [(&durative.flow, frame.clone())], &mut frame, self.budget)? {
+                Ok(change) => change.shifts.into_iter().for_each(|(fluent, rate)| *rates.entry(fluent).or_default() += rate),
+                Err(obstacle) => {
+                    let heading = format!("at time {}, {} cannot go on", number::format(now), self.name(index));
+                    return Err(self.fail(Author::Step(index), "invariant", &heading, obstacle));
+                }
+            }
+        }
+        Ok(rates)
+    }
+
+    /// How far on the way from the present values to those of `last` the sides of a watched comparison meet.
+    fn crossings(&mut self, last: &State) -> Result<Vec<Number>, Stop> {
+        let (model, mut shares) = (self.interpreter.model, Vec::new());
+        for &(index, durative) in &self.running {
+            let Step { frame, deferred, .. } = &self.steps[index];
+            let deferred = deferred.iter().map(|(effect, frame)| (&effect.throughout, frame));
+            for (condition, frame) in [(&durative.invariant, frame)].into_iter().chain(deferred) {
+                let mut mentions = Mentions::new(model, frame.variables, &frame.binding);
+                mentions.condition(condition, self.budget)?;
+                for (comparison, binding) in mentions.comparisons {
+                    self.budget.tick(1000)?;
+                    let gap = |state: &State| {
+                        let lookup = |function, terms: &[_]| state.value(model, &Fluent::new(function, terms, &binding)).cloned();
+                        Some(comparison.sides[0].evaluate(None, &lookup)? - comparison.sides[1].evaluate(None, &lookup)?)
+                    };
+                    if let (Some(first), Some(last)) = (gap(&self.state), gap(last))
+                        && &first * &last < Number::default()
+                    {
+                        shares.push(&first / (&first - last));
+                    }
+                }
+            }
+        }
+        Ok(shares)
+    }
+}
