@@ -3,7 +3,7 @@
 use planward_base::{Budget, Lazy, Stop};
 use planward_ground::{Forward, OperatorId, Task};
 use planward_heuristics::{Landmarks, Pairs, Relaxation, Weights};
-use planward_search::{shorten, Finished, proved_unsolvable, Member, Report, Solver};
+use planward_search::{Finished, Member, Report, Solver, proved_unsolvable, shorten};
 
 use crate::optimal::symmetry::Symmetries;
 
@@ -82,7 +82,8 @@ impl Analysis {
             + task.preconditions.items().len()
             + task.effects.items().len()
             + task.conditions.items().len()
-            + task.conditional_effects.items().len() + task.numbers.influence.helps.len()) as u64
+            + task.conditional_effects.items().len()
+            + task.numbers.influence.helps.len()) as u64
     }
 
     /// The task without what h² has ruled out, if that has run, or else the task itself.

@@ -2,7 +2,10 @@
 
 use planward_base::{Budget, Stop};
 use planward_ground::{Forward, OperatorId};
-use planward_search::{BestFirst, Cost, Evaluation, Heuristic, Measure, Queue, Settings, Space, StateId, Statistics, Status, Best, Report, Solver};
+use planward_search::{
+    Best, BestFirst, Cost, Evaluation, Heuristic, Measure, Queue, Report, Settings, Solver, Space, StateId,
+    Statistics, Status,
+};
 
 use crate::{Analysis, HeuristicName};
 
@@ -53,7 +56,9 @@ impl Solver for ForwardSolver<'_> {
     }
 
     fn lower_bound(&self) -> Cost {
-        self.rank_factor.filter(|_| !self.whole.task.numbers.has_overflowed()).map_or(0, |factor| self.search.highest_rank().div_ceil(factor))
+        self.rank_factor
+            .filter(|_| !self.whole.task.numbers.has_overflowed())
+            .map_or(0, |factor| self.search.highest_rank().div_ceil(factor))
     }
 
     fn statistics(&self) -> Statistics {

@@ -10,10 +10,10 @@ use fixedbitset::FixedBitSet;
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, OperatorId};
 use planward_heuristics::{Level, PlanningGraph, Support};
-use planward_search::{Statistics, Finished, Report, Solver};
+use planward_search::{Finished, Report, Solver, Statistics};
 
+use crate::Analysis;
 use crate::subsets::Subsets;
-use crate::{Analysis};
 
 /// The choice of supports for a set of goals at one level.
 struct Frame {

@@ -15,7 +15,9 @@ mod subsets;
 mod symbolic;
 
 pub use analysis::Analysis;
-pub use forward::{Algorithm, BOOST, Explored, ForwardOptions, ForwardSolver, Heuristics, explore, forward_search};
+pub use forward::{
+    Algorithm, BOOST, Explored, ForwardOptions, ForwardSolver, Heuristics, explore, forward_search,
+};
 pub use graphplan::graphplan;
 pub use heuristic::HeuristicName;
 pub use lifted::Lifted;

@@ -6,8 +6,7 @@ use std::collections::BinaryHeap;
 
 use planward_base::{Budget, Jagged, Stop};
 use planward_ground::Forward;
-use planward_search::{Cost, Space, StateId, StateStore, Statistics, Step, shorten, Best, Report, Solver};
-
+use planward_search::{Best, Cost, Report, Solver, Space, StateId, StateStore, Statistics, Step, shorten};
 
 /// The neighbourhood stops growing at about this many words.
 const MAX_WORDS: usize = 1 << 25;
@@ -113,7 +112,11 @@ impl Solver for Neighbourhood<'_> {
             } else if let Some(plan) = self.cheapest(best.cost, budget)? {
                 return Ok(Report::Plan(shorten(&mut self.space, plan, budget)?));
             } else if is_whole || is_full {
-                return Ok(if is_whole && !self.space.task.numbers.has_overflowed() { Report::Exhausted } else { Report::GaveUp });
+                return Ok(if is_whole && !self.space.task.numbers.has_overflowed() {
+                    Report::Exhausted
+                } else {
+                    Report::GaveUp
+                });
             } else {
                 self.size *= 2;
             }

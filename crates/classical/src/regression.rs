@@ -7,10 +7,13 @@
 use planward_base::{Budget, Interner, Jagged, Stop, bits};
 use planward_ground::{FactId, OperatorId, Task};
 use planward_heuristics::{Combination, FromStart, Pairs};
-use planward_search::{Advice, BestFirst, Cost, Heuristic, Measure, Queue, Settings, Space, Statistics, Status, Visit, Word, Best, Report, Solver};
+use planward_search::{
+    Advice, Best, BestFirst, Cost, Heuristic, Measure, Queue, Report, Settings, Solver, Space, Statistics,
+    Status, Visit, Word,
+};
 
+use crate::Analysis;
 use crate::subsets::Subsets;
-use crate::{Analysis};
 
 /// Interned rows count their items in 32 bits.
 const MAX_ITEMS: usize = 1 << 31;

@@ -6,7 +6,7 @@
 use planward_base::{Budget, Stop};
 use planward_ground::Forward;
 use planward_heuristics::{LandmarkCount, Novelty, Pairs, RelaxedPlan};
-use planward_search::{Evaluation, Measure, Queue, Settings, Restarts, Member, Solver};
+use planward_search::{Evaluation, Measure, Member, Queue, Restarts, Settings, Solver};
 
 use crate::forward::{BOOST, ForwardSolver, Heuristics};
 use crate::neighbourhood::Neighbourhood;

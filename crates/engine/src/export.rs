@@ -15,19 +15,24 @@ impl Problem {
     pub(crate) fn ground(&self, budget: &mut Budget) -> Result<Analysis, Error> {
         self.refuse_time("a state space")?;
         let normal = Normal::new(&self.model, budget)?;
-        let classical = self.model.beyond_classical().is_none().then(|| ground(&normal, MAX_GROUND_SIZE, budget));
+        let classical =
+            self.model.beyond_classical().is_none().then(|| ground(&normal, MAX_GROUND_SIZE, budget));
         let task = match classical.transpose()? {
             Some(Grounding::Task(task)) => Some(*task),
             Some(Grounding::Unsolvable) => None,
             Some(Grounding::TooLarge) => return Err(planward_base::Stop::Memory.into()),
-            Some(Grounding::NegativeCost) | None => draft(&normal, budget)?.map_or(Ok(None), |draft| draft.task(None, budget))?,
+            Some(Grounding::NegativeCost) | None => {
+                draft(&normal, budget)?.map_or(Ok(None), |draft| draft.task(None, budget))?
+            }
         };
         task.map(Analysis::new).ok_or(Error { status: Status::Unsolvable, diagnostics: Vec::new() })
     }
 
     /// Refuses a model with time in the name of `who`.
     pub(crate) fn refuse_time(&self, who: &str) -> Result<(), Error> {
-        self.model.temporal().map_or(Ok(()), |(feature, span)| Err(self.refusal(&Diagnostic::unsupported(who, feature, span))))
+        self.model
+            .temporal()
+            .map_or(Ok(()), |(feature, span)| Err(self.refusal(&Diagnostic::unsupported(who, feature, span))))
     }
 
     pub(crate) fn plain<'a>(

@@ -9,6 +9,7 @@ mod outcome;
 mod picture;
 mod problem;
 mod run;
+mod timeline;
 
 pub use method::Method;
 pub use options::{Mode, Options};
@@ -17,5 +18,8 @@ pub use outcome::{Event, Outcome, Reason, Solution, Statistics, Status};
 pub use picture::Picture;
 pub use planward_base::{Budget, Cancel, Limits, Progress};
 pub use planward_classical::{Encoding, HeuristicName as Heuristic};
-pub use planward_model::{Located as Diagnostic, Number, Severity, Source, Timing, WrittenStep as Step, number};
+pub use planward_model::{
+    Located as Diagnostic, Number, Severity, Source, Timing, WrittenStep as Step, number,
+};
 pub use problem::{Error, Problem, Validation, read_file};
+pub use timeline::{Activity, Curve, Lane, Timeline, Window};

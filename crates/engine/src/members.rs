@@ -2,9 +2,8 @@
 
 use planward_base::Stop;
 use planward_classical::{
-    Algorithm, Analysis, Encoding, ForwardOptions, MAX_BITS, forward_search,
-    graphplan, improving_members, pocl_members, proving_members, pruned_astar, regression, sat_members,
-    suits_symbolic, symbolic,
+    Algorithm, Analysis, Encoding, ForwardOptions, MAX_BITS, forward_search, graphplan, improving_members,
+    pocl_members, proving_members, pruned_astar, regression, sat_members, suits_symbolic, symbolic,
 };
 use planward_metric::{numeric_members, numeric_proving_members};
 use planward_model::{Diagnostic, Feature, Model};
@@ -94,9 +93,14 @@ pub fn members<'a>(
                 .to_owned(),
         );
     }
-    let Some(method) = options.implied_method() else { return Ok(Ok(automatic(whole, options, threads(options)))) };
+    let Some(method) = options.implied_method() else {
+        return Ok(Ok(automatic(whole, options, threads(options))));
+    };
     let is_numeric = !task.numbers.is_empty();
-    let picky = options.heuristics.iter().find(|heuristic| heuristic.needs_plain_task() || is_numeric && !heuristic.handles_numbers());
+    let picky = options
+        .heuristics
+        .iter()
+        .find(|heuristic| heuristic.needs_plain_task() || is_numeric && !heuristic.handles_numbers());
     let who = picky.map_or(format!("method `{}`", method.name()), |heuristic| {
         format!("heuristic `{}`", heuristic.name())
     });
@@ -152,7 +156,10 @@ fn automatic<'a>(whole: &'a Analysis, options: &Options, threads: usize) -> Vec<
     let (mut finding, mut proving) = (numeric_members(whole, seed, threads), Vec::new());
     if options.mode != Mode::First {
         finding.extend(improving_members(whole, seed, threads));
-        proving = if whole.task.numbers.is_empty() { proving_members } else { numeric_proving_members }(whole, options.fraction());
+        proving = if whole.task.numbers.is_empty() { proving_members } else { numeric_proving_members }(
+            whole,
+            options.fraction(),
+        );
     }
     if options.mode == Mode::Optimal {
         finding.into_iter().map(|member| member.slowed(8)).chain(proving).collect()

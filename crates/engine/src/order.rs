@@ -209,7 +209,9 @@ fn constraints(
             }
         }
     }
-    planward_validate::fluent_orderings(footprints, budget, &mut |first, later, _| earlier[later].insert(first))?;
+    planward_validate::fluent_orderings(footprints, budget, &mut |first, later, _| {
+        earlier[later].insert(first)
+    })?;
     earlier.pop();
     Ok((earlier, links))
 }

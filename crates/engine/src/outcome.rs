@@ -197,7 +197,8 @@ impl Outcome {
                 object["makespan"] = json!(json_number(makespan));
                 let entry = |step: &Step| {
                     let timing = step.timing.as_deref()?;
-                    let (start, duration) = (json_number(&timing.start), timing.duration.as_ref().and_then(json_number));
+                    let (start, duration) =
+                        (json_number(&timing.start), timing.duration.as_ref().and_then(json_number));
                     Some(json!({ "action": step.to_string(), "start": start, "duration": duration }))
                 };
                 object["schedule"] = solution.steps.iter().filter_map(entry).collect();

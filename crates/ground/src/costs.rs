@@ -4,9 +4,7 @@ use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 use planward_base::Interner;
-use planward_model::{
-    Number, ObjectId, VariableId, number,
-};
+use planward_model::{Number, ObjectId, VariableId, number};
 use planward_search::Cost;
 
 use crate::normal::Normal;
@@ -44,15 +42,9 @@ pub struct Costs<'a> {
 impl<'a> Costs<'a> {
     /// A table with no class yet.
     pub fn new(normal: &'a Normal<'a>) -> Self {
-        let variables = normal.actions().iter().map(|schema| variables_in(schema.costs.iter().copied())).collect();
-Self {
-            normal,
-            variables,
-            keys: Interner::default(),
-            values: Vec::new(),
-            key: Vec::new(),
-            
-        }
+        let variables =
+            normal.actions().iter().map(|schema| variables_in(schema.costs.iter().copied())).collect();
+        Self { normal, variables, keys: Interner::default(), values: Vec::new(), key: Vec::new() }
     }
 
     /// The variables that an action's cost depends on.
@@ -69,8 +61,9 @@ Self {
         let (class, is_new) = self.keys.intern(&self.key);
         if is_new {
             let model = self.normal.model;
-            let terms = self.normal.schemas[action].costs.iter().map(|cost| model.initial_value(cost, binding));
-let sum = terms.reduce(|left, right| Some(left? + right?)).unwrap_or(Some(Number::zero()));
+            let terms =
+                self.normal.schemas[action].costs.iter().map(|cost| model.initial_value(cost, binding));
+            let sum = terms.reduce(|left, right| Some(left? + right?)).unwrap_or(Some(Number::zero()));
             let value = sum.map(|sum| if model.metric.is_none() { Number::one() } else { sum });
             self.values.push(value);
         }
@@ -85,23 +78,22 @@ let sum = terms.reduce(|left, right| Some(left? + right?)).unwrap_or(Some(Number
 
 /// Costs that are not negative as integers.
 pub(crate) fn scale(values: &[Option<Number>]) -> (Vec<Cost>, CostScale) {
-        let mut denominator = BigInt::one();
-        for value in values.iter().flatten() {
-            if denominator.bits() <= 2 * number::MAX_DIGITS as u64 * 4 && !value.is_integer() {
-                denominator = denominator.lcm(value.denom());
-            }
+    let mut denominator = BigInt::one();
+    for value in values.iter().flatten() {
+        if denominator.bits() <= 2 * number::MAX_DIGITS as u64 * 4 && !value.is_integer() {
+            denominator = denominator.lcm(value.denom());
         }
-        let dearest = values.iter().flatten().max().cloned().unwrap_or_default();
-        let excess = (dearest * &denominator).to_integer().bits().saturating_sub(MAX_BITS);
-        // Rounded costs lose their proofs anyway, so leave far more room for sums.
-        let shift = if excess > 0 { excess + MAX_BITS - 40 } else { 0 };
-        let mut scale =
-            CostScale { unit: Number::new(BigInt::one() << shift, denominator.clone()), exact: true };
-        let mut integer = |value: &Number| {
-            let (quotient, remainder) = (value.numer() * &denominator).div_rem(&(value.denom() << shift));
-            scale.exact &= remainder.is_zero();
-            quotient.to_u64().expect("the unit makes the dearest cost fit")
-        };
-        let costs = values.iter().map(|value| value.as_ref().map_or(0, &mut integer)).collect();
-        (costs, scale)
+    }
+    let dearest = values.iter().flatten().max().cloned().unwrap_or_default();
+    let excess = (dearest * &denominator).to_integer().bits().saturating_sub(MAX_BITS);
+    // Rounded costs lose their proofs anyway, so leave far more room for sums.
+    let shift = if excess > 0 { excess + MAX_BITS - 40 } else { 0 };
+    let mut scale = CostScale { unit: Number::new(BigInt::one() << shift, denominator.clone()), exact: true };
+    let mut integer = |value: &Number| {
+        let (quotient, remainder) = (value.numer() * &denominator).div_rem(&(value.denom() << shift));
+        scale.exact &= remainder.is_zero();
+        quotient.to_u64().expect("the unit makes the dearest cost fit")
+    };
+    let costs = values.iter().map(|value| value.as_ref().map_or(0, &mut integer)).collect();
+    (costs, scale)
 }

@@ -63,7 +63,12 @@ pub struct Expander<'a> {
 
 impl<'a> Expander<'a> {
     pub fn new(normal: &'a Normal<'a>, database: Database, budget: &mut Budget) -> Result<Self, Stop> {
-        let mut expander = Self { normal, database, joins: vec![Join::default(); normal.queries], binder: RefCell::new(Binder::new(normal)) };
+        let mut expander = Self {
+            normal,
+            database,
+            joins: vec![Join::default(); normal.queries],
+            binder: RefCell::new(Binder::new(normal)),
+        };
         for schema in normal.schemas.iter().flat_map(|schema| schema.stages()) {
             let nested = schema.condition.nested.iter().flat_map(|(_, alternatives)| alternatives);
             for query in nested.chain(schema.blocks.iter().map(|block| &block.when)) {

@@ -13,7 +13,9 @@ use crate::formula::{Expander, Formula};
 use crate::normal::{Normal, Query, Schema};
 use crate::numeric::{Instance, Sketch};
 use crate::task::Labels;
-use crate::{Axiom, ChangeId, ConditionalEffect, Costs, Draft, FactId, Grounding, OperatorId, Task, invariants};
+use crate::{
+    Axiom, ChangeId, ConditionalEffect, Costs, Draft, FactId, Grounding, OperatorId, Task, invariants,
+};
 
 /// Flat arrays count their items in 32 bits.
 const MAX_ITEMS: usize = 1 << 31;
@@ -36,7 +38,8 @@ impl Operator {
         self.effects.dedup_by_key(|fact| fact.0 / 2);
         let always = |fact: FactId| self.effects.binary_search(&fact).is_ok();
         self.conditional.retain(|effect| !always(effect.fact) && !always(FactId(effect.fact.0 & !1)));
-        self.conditional.sort_unstable_by_key(|effect| (!is_delete(effect.fact), effect.condition, effect.fact));
+        self.conditional
+            .sort_unstable_by_key(|effect| (!is_delete(effect.fact), effect.condition, effect.fact));
         self.conditional.dedup();
         task.preconditions.push(self.needs.iter().copied());
         task.effects.push(self.effects.iter().copied());
@@ -100,7 +103,11 @@ pub fn draft(normal: &Normal, mut reached: Reached, budget: &mut Budget) -> Resu
     let (mut actions, mut events, mut operators) = (Vec::new(), Vec::new(), <[Operator; 3]>::default());
     let fits = builder.each_instance(&expander, &instances, budget, |builder, index, binding, budget| {
         let schema = &normal.schemas[index];
-        let duration = if schema.later.is_empty() { None } else { expander.binder.borrow_mut().duration(index, binding) };
+        let duration = if schema.later.is_empty() {
+            None
+        } else {
+            expander.binder.borrow_mut().duration(index, binding)
+        };
         let mut applies = duration.is_some() || schema.later.is_empty();
         for (stage, operator) in schema.stages().zip(&mut operators) {
             applies = applies && builder.operator(&expander, stage, binding, operator, budget)?;
@@ -133,7 +140,14 @@ pub fn draft(normal: &Normal, mut reached: Reached, budget: &mut Budget) -> Resu
     let (mut sketch, objective) = (builder.sketch, objective.flatten());
     sketch.arithmetic = arithmetic;
     sketch.task.labels = Arc::new(builder.labels);
-    Ok(Some(Draft { sketch, actions, events, durations, objective, candidates: invariants::candidates(normal, budget)? }))
+    Ok(Some(Draft {
+        sketch,
+        actions,
+        events,
+        durations,
+        objective,
+        candidates: invariants::candidates(normal, budget)?,
+    }))
 }
 
 impl Builder {
@@ -149,7 +163,8 @@ impl Builder {
             budget.tick(10)?;
             let predicate = normal.model.predicates.get(relation as usize);
             let objects = reached.database[relation as usize].row(row as usize).iter().map(|object| object.0);
-            let label = predicate.map(|_| builder.labels.atoms.push([relation].into_iter().chain(objects)) as u32);
+            let label =
+                predicate.map(|_| builder.labels.atoms.push([relation].into_iter().chain(objects)) as u32);
             builder.sketch.task.add_variable(
                 [label, None],
                 usize::from(index >= reached.initial),
@@ -177,7 +192,10 @@ impl Builder {
         let rules = normal.actions().len()..normal.actions().len() + normal.model.rules.len();
         for (index, (schema, instances)) in normal.schemas.iter().zip(instances).enumerate() {
             let arity = schema.condition.variables.len();
-            let size: usize = schema.stages().map(|stage| 5 + stage.condition.atoms.len() + stage.adds.len() + stage.deletes.len()).sum();
+            let size: usize = schema
+                .stages()
+                .map(|stage| 5 + stage.condition.atoms.len() + stage.adds.len() + stage.deletes.len())
+                .sum();
             binding.resize(schema.types.len(), ObjectId::default());
             for instance in 0..instances.count {
                 budget.tick(4 * size)?;
@@ -235,7 +253,8 @@ impl Builder {
 
     /// The distinct conditions for those of `alternatives` that can hold.
     fn bodies(&mut self, alternatives: Vec<Formula>) -> Vec<usize> {
-        let body = |alternative| self.conjunction(alternative).map(|facts| self.sketch.conditions.intern(&facts).0);
+        let body =
+            |alternative| self.conjunction(alternative).map(|facts| self.sketch.conditions.intern(&facts).0);
         let mut bodies: Vec<_> = alternatives.into_iter().filter_map(body).collect();
         bodies.sort_unstable();
         bodies.dedup();
@@ -247,7 +266,9 @@ impl Builder {
         if is_new {
             let facts = bodies.iter().flat_map(|&body| &self.sketch.conditions.rows()[body]);
             let above = |&fact: &FactId| {
-                Some(self.sketch.task.layers[self.sketch.task.variable_of[fact]]? + u32::from(is_delete(fact)))
+                Some(
+                    self.sketch.task.layers[self.sketch.task.variable_of[fact]]? + u32::from(is_delete(fact)),
+                )
             };
             let layer = facts.filter_map(above).max().unwrap_or(0);
             let head = self.sketch.task.add_variable([None, None], 1, Some(layer));
@@ -308,7 +329,9 @@ impl Builder {
         conditional.clear();
         changes.clear();
         self.updates.clear();
-        if !self.condition(expander, &schema.condition, binding, needs, budget)? || !self.note_updates(expander, &schema.updates, binding, &[]) {
+        if !self.condition(expander, &schema.condition, binding, needs, budget)?
+            || !self.note_updates(expander, &schema.updates, binding, &[])
+        {
             return Ok(false);
         }
         effects.extend(schema.adds.iter().filter_map(|atom| expander.fact(atom, binding, true)));
@@ -328,12 +351,17 @@ impl Builder {
                     forbidden.push(facts.iter().map(|fact| Formula::Fact(FactId(fact.0 ^ 1))).collect());
                 }
                 let adds = block.adds.iter().filter_map(|atom| expander.fact(atom, binding, true));
-                for fact in adds.chain(block.deletes.iter().filter_map(|atom| expander.fact(atom, binding, false))) {
+                for fact in
+                    adds.chain(block.deletes.iter().filter_map(|atom| expander.fact(atom, binding, false)))
+                {
                     // "If it is true, delete it" is a plain delete.
                     if facts.is_empty() || is_delete(fact) && facts == [FactId(fact.0 ^ 1)] {
                         effects.push(fact);
                     } else {
-                        conditional.push(ConditionalEffect { fact, condition: self.sketch.conditions.intern(&facts).0 });
+                        conditional.push(ConditionalEffect {
+                            fact,
+                            condition: self.sketch.conditions.intern(&facts).0,
+                        });
                     }
                 }
                 Ok(())
@@ -347,12 +375,21 @@ impl Builder {
         }
         // An update that can have no result must not be triggered.
         Ok(forbidden.is_empty()
-            || forbidden.into_iter().all(|opposites| self.conjoin(Formula::Junction(false, opposites), needs)) && self.sketch.task.normalise(needs))
+            || forbidden
+                .into_iter()
+                .all(|opposites| self.conjoin(Formula::Junction(false, opposites), needs))
+                && self.sketch.task.normalise(needs))
     }
 
     /// Notes updates that happen under `condition`, and says whether all can have a result.
     #[inline]
-    fn note_updates(&mut self, expander: &Expander, updates: &[usize], binding: &[ObjectId], condition: &[FactId]) -> bool {
+    fn note_updates(
+        &mut self,
+        expander: &Expander,
+        updates: &[usize],
+        binding: &[ObjectId],
+        condition: &[FactId],
+    ) -> bool {
         if !self.is_numeric || updates.is_empty() {
             return true;
         }

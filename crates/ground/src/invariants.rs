@@ -81,9 +81,15 @@ fn exchanges<'a>(normal: &'a Normal, budget: &mut Budget) -> Result<Vec<Vec<Exch
     let mut exchanges: Vec<Vec<Exchange>> = normal.model.predicates.iter().map(|_| Vec::new()).collect();
     for schema in normal.actions() {
         let stages = schema.stages();
-        let blocks = stages.clone().flat_map(|stage| &stage.blocks).map(|block| (&block.when.atoms[..], &block.adds, &block.deletes[..]));
-        for (condition, adds, deletes) in stages.clone().map(|stage| (&[][..], &stage.adds, &[][..])).chain(blocks) {
-            let needed: FxHashSet<_> = stages.clone().flat_map(|stage| &stage.condition.atoms).chain(condition).collect();
+        let blocks = stages
+            .clone()
+            .flat_map(|stage| &stage.blocks)
+            .map(|block| (&block.when.atoms[..], &block.adds, &block.deletes[..]));
+        for (condition, adds, deletes) in
+            stages.clone().map(|stage| (&[][..], &stage.adds, &[][..])).chain(blocks)
+        {
+            let needed: FxHashSet<_> =
+                stages.clone().flat_map(|stage| &stage.condition.atoms).chain(condition).collect();
             let deleted = stages.clone().flat_map(|stage| &stage.deletes).chain(deletes);
             let consumed: Vec<_> = deleted.filter(|atom| needed.contains(atom)).collect();
             for added in adds.iter().filter(|atom| !needed.contains(atom)) {

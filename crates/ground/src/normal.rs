@@ -2,7 +2,8 @@
 
 use planward_base::{Budget, Stop};
 use planward_model::{
-    Atom, Comparison, Condition, Effect, Expression, Model, ObjectId, Term, TypeId, Update, Variable, VariableId,
+    Atom, Comparison, Condition, Effect, Expression, Model, ObjectId, Term, TypeId, Update, Variable,
+    VariableId,
 };
 use smallvec::SmallVec;
 
@@ -155,13 +156,24 @@ pub struct Normal<'a> {
 impl<'a> Normal<'a> {
     /// Normalises `model`.
     pub fn new(model: &'a Model, budget: &mut Budget) -> Result<Self, Stop> {
-        let mut normal = Self { model, schemas: Vec::new(), goal: Schema::default(), queries: 0, comparisons: Vec::new(), updates: Vec::new() };
+        let mut normal = Self {
+            model,
+            schemas: Vec::new(),
+            goal: Schema::default(),
+            queries: 0,
+            comparisons: Vec::new(),
+            updates: Vec::new(),
+        };
         for action in &model.actions {
             budget.tick(500)?;
-            let mut stage = |condition, effect| normal.stage(&action.variables, action.arity, Some(condition), effect);
+            let mut stage =
+                |condition, effect| normal.stage(&action.variables, action.arity, Some(condition), effect);
             let mut schema = stage(&action.precondition, &action.effect);
             if let Some(durative) = &action.durative {
-                schema.later = vec![stage(&durative.invariant, &durative.flow), stage(&durative.end_condition, &durative.end_effect)];
+                schema.later = vec![
+                    stage(&durative.invariant, &durative.flow),
+                    stage(&durative.end_condition, &durative.end_effect),
+                ];
             }
             normal.schemas.push(schema);
         }
@@ -194,14 +206,25 @@ impl<'a> Normal<'a> {
         self.model.predicates.get(relation).is_some_and(|predicate| predicate.is_static())
     }
 
-    fn stage(&mut self, variables: &[Variable], arity: usize, condition: Option<&'a Condition>, effect: &'a Effect) -> Schema<'a> {
+    fn stage(
+        &mut self,
+        variables: &[Variable],
+        arity: usize,
+        condition: Option<&'a Condition>,
+        effect: &'a Effect,
+    ) -> Schema<'a> {
         let (mut schema, mut always) = (self.schema(variables, arity, condition), Block::default());
         self.effect(effect, &mut Vec::new(), &mut Vec::new(), &mut always, &mut schema);
         let costs = always.updates.iter().map(|&update| &self.updates[update].amount).collect();
         Schema { adds: always.adds, deletes: always.deletes, updates: always.updates, costs, ..schema }
     }
 
-    fn schema(&mut self, variables: &[Variable], arity: usize, condition: Option<&'a Condition>) -> Schema<'a> {
+    fn schema(
+        &mut self,
+        variables: &[Variable],
+        arity: usize,
+        condition: Option<&'a Condition>,
+    ) -> Schema<'a> {
         let mut query = self.query(VariableId::all(arity).collect());
         condition.into_iter().for_each(|condition| self.conjoin(condition, true, &mut query));
         Schema {
@@ -242,7 +265,12 @@ impl<'a> Normal<'a> {
     }
 
     /// The ways for `condition` to have this `value` for some objects for `variables`.
-    fn alternatives(&mut self, condition: &'a Condition, value: bool, variables: &[VariableId]) -> Vec<Query> {
+    fn alternatives(
+        &mut self,
+        condition: &'a Condition,
+        value: bool,
+        variables: &[VariableId],
+    ) -> Vec<Query> {
         match (condition, value) {
             (Condition::Not(part), _) => self.alternatives(part, !value, variables),
             (Condition::Or(parts), true) | (Condition::And(parts), false) => {

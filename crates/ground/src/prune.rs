@@ -43,7 +43,12 @@ pub fn select(task: &Task, budget: &mut Budget) -> Result<Option<Selection>, Sto
 }
 
 /// What to keep if only the `allowed` operators are used, or all of them.
-pub fn select_among(task: &Task, allowed: Option<&FixedBitSet>, roots: Roots, budget: &mut Budget) -> Result<Option<Selection>, Stop> {
+pub fn select_among(
+    task: &Task,
+    allowed: Option<&FixedBitSet>,
+    roots: Roots,
+    budget: &mut Budget,
+) -> Result<Option<Selection>, Stop> {
     let mut all = FixedBitSet::with_capacity(task.operator_count());
     all.insert_range(..);
     let allowed = allowed.unwrap_or(&all);
@@ -62,7 +67,12 @@ pub fn select_among(task: &Task, allowed: Option<&FixedBitSet>, roots: Roots, bu
 }
 
 /// Relaxed reachability. Whatever waits for facts watches one that is missing, and moves on when that arrives.
-fn reachable(task: &Task, allowed: &FixedBitSet, given: &[FactId], budget: &mut Budget) -> Result<FixedBitSet, Stop> {
+fn reachable(
+    task: &Task,
+    allowed: &FixedBitSet,
+    given: &[FactId],
+    budget: &mut Budget,
+) -> Result<FixedBitSet, Stop> {
     #[derive(Clone, Copy)]
     enum Waiter {
         Operator(OperatorId),

@@ -64,7 +64,9 @@ impl Task {
     /// The task with only the `allowed` operators, and whatever they leave reachable and relevant. `None` means
     /// that the goal is then out of reach.
     pub fn restrict(&self, allowed: &FixedBitSet, budget: &mut Budget) -> Result<Option<Task>, Stop> {
-        let Some(selection) = select_among(self, Some(allowed), Roots::default(), budget)? else { return Ok(None) };
+        let Some(selection) = select_among(self, Some(allowed), Roots::default(), budget)? else {
+            return Ok(None);
+        };
         Ok(Rebuild::new(self, &selection).finish(&self.mutex_groups, budget)?.map(|(task, _)| task))
     }
 }
@@ -211,7 +213,9 @@ impl<'a> Rebuild<'a> {
                 conditional.push(ConditionalEffect { fact, condition: self.conditions.intern(&condition).0 });
             }
         }
-        if !(effects.is_empty() && conditional.is_empty()) || self.selection.roots.operators.contains(operator.index()) {
+        if !(effects.is_empty() && conditional.is_empty())
+            || self.selection.roots.operators.contains(operator.index())
+        {
             self.new.preconditions.push(needs.iter().copied());
             self.new.effects.push(effects.iter().copied());
             self.new.conditional_effects.push(conditional.iter().copied());

@@ -60,7 +60,9 @@ impl<'a> Forward<'a> {
     #[inline]
     fn has_results(&self, state: &[Word], operator: OperatorId) -> bool {
         let numbers = &self.task.numbers;
-        self.is_plain || !numbers.may_fail(operator) || numbers.results(&self.packing, state, operator, &mut Results::new()).is_some()
+        self.is_plain
+            || !numbers.may_fail(operator)
+            || numbers.results(&self.packing, state, operator, &mut Results::new()).is_some()
     }
 
     /// The words of the numeric fluents in `state`.

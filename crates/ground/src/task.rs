@@ -7,8 +7,8 @@ use planward_base::{Jagged, id};
 use planward_model::{ActionId, GroundAction, GroundAtom, ObjectId, PredicateId};
 use planward_search::Cost;
 
-use crate::{CostScale, Numbers};
 use crate::successors::SuccessorGenerator;
+use crate::{CostScale, Numbers};
 
 id! {
     /// A state variable.

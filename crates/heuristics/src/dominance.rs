@@ -37,7 +37,13 @@ impl Dominance {
 }
 
 impl Heuristic<Forward<'_>> for Dominance {
-    fn evaluate(&mut self, space: &mut Forward, visit: &Visit, _: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Forward,
+        visit: &Visit,
+        _: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         let (numbers, values) = (&space.task.numbers, space.values(visit.state));
         let resources = &numbers.influence.resources;
         self.rest.clear();
@@ -51,8 +57,11 @@ impl Heuristic<Forward<'_>> for Dominance {
             budget.tick(3 + resources.len())?;
             let amounts = &self.amounts[entry as usize * resources.len()..];
             let (mut is_no_better, mut is_no_worse) = (true, true);
-            for (&(fluent, more), &other) in resources.iter().zip(amounts).filter(|(own, other)| values[own.0 as usize] != **other) {
-                let is_better = numbers.compare(values[fluent as usize], other).map(|order| order.is_gt() == more);
+            for (&(fluent, more), &other) in
+                resources.iter().zip(amounts).filter(|(own, other)| values[own.0 as usize] != **other)
+            {
+                let is_better =
+                    numbers.compare(values[fluent as usize], other).map(|order| order.is_gt() == more);
                 is_no_better &= is_better == Some(false);
                 is_no_worse &= is_better == Some(true);
             }
@@ -62,12 +71,16 @@ impl Heuristic<Forward<'_>> for Dominance {
             (replaced, entry) = (replaced.or(is_no_worse.then_some(entry as usize)), next);
         }
         let entry = replaced.unwrap_or_else(|| {
-            self.entries.push((visit.id, std::mem::replace(&mut self.first[rest], self.entries.len() as u32)));
+            self.entries
+                .push((visit.id, std::mem::replace(&mut self.first[rest], self.entries.len() as u32)));
             self.amounts.resize(self.amounts.len() + resources.len(), 0);
             self.entries.len() - 1
         });
         self.entries[entry].0 = visit.id;
-        self.amounts[entry * resources.len()..].iter_mut().zip(resources).for_each(|(amount, own)| *amount = values[own.0 as usize]);
+        self.amounts[entry * resources.len()..]
+            .iter_mut()
+            .zip(resources)
+            .for_each(|(amount, own)| *amount = values[own.0 as usize]);
         Ok(Some(0))
     }
 }

@@ -95,7 +95,14 @@ impl Frontier<'_> {
 
     /// Fires a node whose edges may be helps of this `change`.
     #[inline]
-    fn fire_helps(&mut self, graph: &Relaxation, node: u32, cost: u32, change: u32, surcharge: &mut impl Surcharge) -> usize {
+    fn fire_helps(
+        &mut self,
+        graph: &Relaxation,
+        node: u32,
+        cost: u32,
+        change: u32,
+        surcharge: &mut impl Surcharge,
+    ) -> usize {
         let step = graph.edges.items()[self.labels[change as usize] as u32 as usize - 1].weight;
         for edge in graph.edges.range(node).map(|edge| edge as u32) {
             if self.cost(graph.target(edge)) >= cost {
@@ -172,15 +179,28 @@ impl<'a> Exploration<'a> {
     }
 
     /// The same with numeric repetitions, and with a cost for each of the first facts of the state.
-    pub fn run_with<const ADD: bool, S: Surcharge>(&mut self, state: &[FactId], delays: &[u32], surcharge: &mut S, budget: &mut Budget) -> Result<bool, Stop> {
+    pub fn run_with<const ADD: bool, S: Surcharge>(
+        &mut self,
+        state: &[FactId],
+        delays: &[u32],
+        surcharge: &mut S,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
         let Self { graph, labels, narrow, wide, is_goal, wanted, queue } = self;
         labels[..graph.facts()].fill(Label::MAX);
         queue.clear();
-        for (node, &delay) in state.iter().map(|&fact| graph.node_of[fact]).zip(delays).filter(|&(node, _)| node != NONE) {
+        for (node, &delay) in
+            state.iter().map(|&fact| graph.node_of[fact]).zip(delays).filter(|&(node, _)| node != NONE)
+        {
             labels[node as usize] = Label::from(delay.min(CEILING)) << 32;
             queue.push(delay.min(CEILING), node);
         }
-        for node in state[delays.len()..].iter().map(|&fact| graph.node_of[fact]).filter(|&node| node != NONE).chain([graph.truth]) {
+        for node in state[delays.len()..]
+            .iter()
+            .map(|&fact| graph.node_of[fact])
+            .filter(|&node| node != NONE)
+            .chain([graph.truth])
+        {
             labels[node as usize] = 0;
             queue.push(0, node);
         }
@@ -189,7 +209,9 @@ impl<'a> Exploration<'a> {
         let mut frontier = Frontier { labels: &mut labels[..=mask], mask, queue };
         let mut goals = *wanted;
         while goals > 0 {
-            let Some((cost, fact)) = frontier.queue.pop() else { return Ok(*wanted - goals == graph.goals.len()) };
+            let Some((cost, fact)) = frontier.queue.pop() else {
+                return Ok(*wanted - goals == graph.goals.len());
+            };
             if frontier.cost(fact) < cost {
                 continue;
             }

@@ -59,8 +59,15 @@ impl Lookahead {
         }
     }
 
-    pub fn advise(&mut self, walk: &mut Walk, visit: &Visit, value: u64, exploration: &Exploration, plan: &[u32]) -> Result<(), Stop> {
-// A walk that led nowhere better is not followed by another, or plans would wander without end.
+    pub fn advise(
+        &mut self,
+        walk: &mut Walk,
+        visit: &Visit,
+        value: u64,
+        exploration: &Exploration,
+        plan: &[u32],
+    ) -> Result<(), Stop> {
+        // A walk that led nowhere better is not followed by another, or plans would wander without end.
         if value >= std::mem::replace(&mut self.last, value) && visit.steps.len() > 1 {
             return Ok(());
         }
@@ -99,7 +106,10 @@ impl Lookahead {
             space.apply(&mut self.trial, operator, budget)?;
             budget.tick(30)?;
             let level = |help: &Help, state| task.numbers.level(help.quantity, space.values(state));
-            if help.is_some_and(|help| !space.packing.holds(&self.trial, help.fact) && level(help, &self.trial) <= level(help, &self.state)) {
+            if help.is_some_and(|help| {
+                !space.packing.holds(&self.trial, help.fact)
+                    && level(help, &self.trial) <= level(help, &self.state)
+            }) {
                 return Ok(false);
             }
             std::mem::swap(&mut self.state, &mut self.trial);
@@ -204,7 +214,9 @@ impl Lookahead {
         if let Some(operator) = self.stand_in(walk.space, graph, node, keep) {
             return Ok(Some(vec![operator]));
         }
-        let Some(fact) = graph.fact_of[node as usize].filter(|_| !graph.change_behind.is_empty()) else { return Ok(None) };
+        let Some(fact) = graph.fact_of[node as usize].filter(|_| !graph.change_behind.is_empty()) else {
+            return Ok(None);
+        };
         for &edge in graph.achievers[node].iter().filter(|&&edge| graph.help(edge).is_some()) {
             let change = graph.change_behind[graph.needs(edge)[0] as usize];
             let Some(operator) = self.stand_in(walk.space, graph, change, keep) else { continue };
@@ -240,8 +252,12 @@ impl Lookahead {
                     continue;
                 };
                 let space = &*walk.space;
-                let help = walk.wanted.get(target as usize).and_then(|wanted| space.task.numbers.influence.helps.get(wanted.1 as usize));
-                if help.and_then(|help| help.gate).is_some_and(|gate| !space.packing.holds(&self.state, gate)) {
+                let help = walk
+                    .wanted
+                    .get(target as usize)
+                    .and_then(|wanted| space.task.numbers.influence.helps.get(wanted.1 as usize));
+                if help.and_then(|help| help.gate).is_some_and(|gate| !space.packing.holds(&self.state, gate))
+                {
                     continue;
                 }
                 let choice = match self.lack(space, graph, edge) {

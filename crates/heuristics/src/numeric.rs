@@ -25,7 +25,8 @@ impl<'a> GoalDistance<'a> {
                 _ => continue,
             };
             if let Ok(goal) = task.goal.binary_search(&help.fact) {
-                scales[goal] = Some((help.quantity, help.bound, scales[goal].map_or(gain, |known| known.2.max(gain))));
+                scales[goal] =
+                    Some((help.quantity, help.bound, scales[goal].map_or(gain, |known| known.2.max(gain))));
             }
         }
         Self { levels: Levels::new(&task.numbers), scales }
@@ -33,10 +34,23 @@ impl<'a> GoalDistance<'a> {
 }
 
 impl Heuristic<Forward<'_>> for GoalDistance<'_> {
-    fn evaluate(&mut self, space: &mut Forward, visit: &Visit, _: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Forward,
+        visit: &Visit,
+        _: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         self.levels.load(space, visit.state);
-        let unmet = space.task.goal.iter().zip(&self.scales).filter(|(fact, _)| !space.packing.holds(visit.state, **fact));
-        let distance = |scale: &Option<_>| scale.map_or(1, |(quantity, bound, gain)| times(bound - self.levels.of(quantity), gain));
+        let unmet = space
+            .task
+            .goal
+            .iter()
+            .zip(&self.scales)
+            .filter(|(fact, _)| !space.packing.holds(visit.state, **fact));
+        let distance = |scale: &Option<_>| {
+            scale.map_or(1, |(quantity, bound, gain)| times(bound - self.levels.of(quantity), gain))
+        };
         let sum = unmet.map(|(_, scale)| scale).map(distance).map(Cost::from).sum();
         budget.tick(self.scales.len() + std::mem::take(&mut self.levels.work))?;
         Ok(Some(sum))
@@ -78,7 +92,13 @@ impl ValueNovelty {
 }
 
 impl Heuristic<Forward<'_>> for ValueNovelty {
-    fn evaluate(&mut self, space: &mut Forward, visit: &Visit, _: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Forward,
+        visit: &Visit,
+        _: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         let (task, partition, values) = (space.task, visit.earlier[self.by], space.values(visit.state));
         if self.count > 8 * self.seen.len() && self.seen.len() < 1 << (TABLE_BITS[1] - 6) {
             (self.seen, self.count) = (vec![0; 8 * self.seen.len()], 0);
@@ -88,23 +108,38 @@ impl Heuristic<Forward<'_>> for ValueNovelty {
         let atom = |fact: planward_ground::FactId| mix(mix(fact.0.into(), u64::MAX), partition);
         let value = |fluent: u32| mix(mix(fluent.into(), values[fluent as usize]), partition);
         self.features.clear();
-        self.features.extend(space.facts(visit.state).iter().filter(|&&fact| task.is_atom(fact)).map(|&fact| atom(fact)));
+        self.features.extend(
+            space.facts(visit.state).iter().filter(|&&fact| task.is_atom(fact)).map(|&fact| atom(fact)),
+        );
         self.features.extend((0..values.len() as u32).map(value));
         self.changed.clear();
         if let [step] = *visit.steps {
-            self.changed.extend(task.effects[step].iter().filter(|&&fact| task.is_atom(fact)).map(|&fact| atom(fact)));
+            self.changed.extend(
+                task.effects[step].iter().filter(|&&fact| task.is_atom(fact)).map(|&fact| atom(fact)),
+            );
             self.changed.extend(task.numbers.targets(step).map(value));
         }
-        let is_heir = visit.steps.len() == 1 && visit.parent.is_some_and(|parent| self.partitions[parent] == partition);
+        let is_heir =
+            visit.steps.len() == 1 && visit.parent.is_some_and(|parent| self.partitions[parent] == partition);
         let (mut singles, mut pairs) = (0, 0);
         for &feature in if is_heir { &self.changed } else { &self.features } {
             singles += usize::from(Self::note(&mut self.seen, feature));
         }
         for &feature in &self.changed {
-            pairs += self.features.iter().filter(|&&other| Self::note(&mut self.seen, feature.wrapping_add(other))).count();
+            pairs += self
+                .features
+                .iter()
+                .filter(|&&other| Self::note(&mut self.seen, feature.wrapping_add(other)))
+                .count();
         }
         self.count += singles + pairs;
         budget.tick(task.variable_count() + self.features.len() * (2 + self.changed.len()))?;
-        Ok(Some(if singles > 0 { 1 } else if pairs > 0 { 2 } else { 3 }))
+        Ok(Some(if singles > 0 {
+            1
+        } else if pairs > 0 {
+            2
+        } else {
+            3
+        }))
     }
 }

@@ -276,10 +276,19 @@ impl Builder<'_> {
                 sources.insert((nodes[change], None), nodes[change]);
             }
         }
-        for (place, help) in (HELP..).zip(&influence.helps).filter(|(_, help)| self.node_of[help.fact] != NONE).collect::<Vec<_>>() {
+        for (place, help) in (HELP..)
+            .zip(&influence.helps)
+            .filter(|(_, help)| self.node_of[help.fact] != NONE)
+            .collect::<Vec<_>>()
+        {
             budget.tick(20)?;
             let source = *sources.entry((nodes[help.change], help.gate)).or_insert_with(|| {
-                self.nodes = help.gate.map(|gate| self.node_of[gate]).into_iter().chain([nodes[help.change]]).collect();
+                self.nodes = help
+                    .gate
+                    .map(|gate| self.node_of[gate])
+                    .into_iter()
+                    .chain([nodes[help.change]])
+                    .collect();
                 let (source, target) = (self.conjunction(), self.fresh_node(None));
                 self.links.push((source, target, NONE));
                 target
@@ -287,7 +296,9 @@ impl Builder<'_> {
             self.links.push((source, self.node_of[help.fact], place));
         }
         for operator in task.operators() {
-            for (guard, change) in task.numbers.changes_of(operator).filter(|(_, change)| nodes[*change] != NONE) {
+            for (guard, change) in
+                task.numbers.changes_of(operator).filter(|(_, change)| nodes[*change] != NONE)
+            {
                 budget.tick(30)?;
                 let source = self.condition(&task.preconditions[operator], guard);
                 self.links.push((source, nodes[change], operator.0));

@@ -25,7 +25,13 @@ impl<'a> Max<'a> {
 }
 
 impl Heuristic<Forward<'_>> for Max<'_> {
-    fn evaluate(&mut self, space: &mut Forward, visit: &Visit, _: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Forward,
+        visit: &Visit,
+        _: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         let exploration = &mut self.exploration;
         let reached = match &mut self.repetitions {
             Some(bound) => {
@@ -34,7 +40,13 @@ impl Heuristic<Forward<'_>> for Max<'_> {
             }
             None => exploration.run::<false>(space.facts(visit.state), budget)?,
         };
-        Ok(reached.then(|| exploration.graph.weights.cost(exploration.goal_costs().max().unwrap_or(0)).saturating_mul(self.factor)))
+        Ok(reached.then(|| {
+            exploration
+                .graph
+                .weights
+                .cost(exploration.goal_costs().max().unwrap_or(0))
+                .saturating_mul(self.factor)
+        }))
     }
 }
 
@@ -84,4 +96,3 @@ impl Heuristic<Forward<'_>> for Additive<'_> {
         Ok(reached.map(|_| exploration.graph.weights.cost(exploration.goal_costs().sum::<u64>())))
     }
 }
-

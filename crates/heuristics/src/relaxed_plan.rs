@@ -68,7 +68,8 @@ impl<'a> RelaxedPlan<'a> {
         let (graph, is_delayed, mut sum) = (self.exploration.graph, !self.delays.is_empty(), 0);
         while let Some(fact) = self.open.pop() {
             let edge = self.exploration.supporter(fact);
-            let holds = || graph.fact_of[fact as usize].is_some_and(|fact| space.packing.holds(visit.state, fact));
+            let holds =
+                || graph.fact_of[fact as usize].is_some_and(|fact| space.packing.holds(visit.state, fact));
             if edge == NONE || !bits::insert(&mut self.is_supported, fact as usize) || is_delayed && holds() {
                 continue;
             }
@@ -80,7 +81,9 @@ impl<'a> RelaxedPlan<'a> {
             {
                 self.operators.push(operator);
                 sum += self.weight(edge);
-                if (is_delayed || needs.iter().all(|&need| self.exploration.cost(need) == 0)) && space.is_applicable(visit.state, operator) {
+                if (is_delayed || needs.iter().all(|&need| self.exploration.cost(need) == 0))
+                    && space.is_applicable(visit.state, operator)
+                {
                     advice.preferred.push(operator);
                 }
             }
@@ -102,7 +105,10 @@ impl<'a> RelaxedPlan<'a> {
 
     /// The plan's edges into changes, each with its applications beyond the first.
     fn repeats(&self, counts: &Counts) -> impl Iterator<Item = (u32, u32)> {
-        let repeats = self.plan.iter().map(|&edge| (edge, counts.wanted[self.exploration.graph.target(edge) as usize].0 - 1));
+        let repeats = self
+            .plan
+            .iter()
+            .map(|&edge| (edge, counts.wanted[self.exploration.graph.target(edge) as usize].0 - 1));
         repeats.filter(|repeat| repeat.1 > 0)
     }
 
@@ -118,18 +124,24 @@ impl<'a> RelaxedPlan<'a> {
                 (*balance, *largest) = (*balance + gain * f64::from(times), largest.max(-gain));
             }
         }
-        for (stock, &(balance, largest)) in influence.stocks.iter().zip(&balances).filter(|(_, balance)| balance.0 < 0.0) {
+        for (stock, &(balance, largest)) in
+            influence.stocks.iter().zip(&balances).filter(|(_, balance)| balance.0 < 0.0)
+        {
             let shortage = stock.floor - levels.of(stock.quantity) - balance;
             if shortage <= 0.0 {
                 continue;
             }
             levels.work += 5 * stock.refills.len();
-            let nodes = stock.refills.iter().map(|&(change, gain)| (graph.node_of_change[change], times(shortage, gain)));
+            let nodes = stock
+                .refills
+                .iter()
+                .map(|&(change, gain)| (graph.node_of_change[change], times(shortage, gain)));
             let reached = nodes.filter(|&(node, _)| self.exploration.cost(node) != UNREACHED);
             match reached.min_by_key(|&(node, times)| self.exploration.cost(node) + times) {
                 Some((node, times)) => {
                     let is_planned = bits::contains(&self.is_supported, node as usize);
-                    counts.wanted[node as usize] = (if is_planned { counts.wanted[node as usize].0 + times } else { times }, NONE);
+                    counts.wanted[node as usize] =
+                        (if is_planned { counts.wanted[node as usize].0 + times } else { times }, NONE);
                     self.open.push(node);
                 }
                 None => penalty += 2 * u64::from(times(shortage, largest)),
@@ -141,15 +153,31 @@ impl<'a> RelaxedPlan<'a> {
 }
 
 impl Heuristic<Forward<'_>> for RelaxedPlan<'_> {
-    fn evaluate(&mut self, space: &mut Forward, visit: &Visit, advice: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Forward,
+        visit: &Visit,
+        advice: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         let graph = self.exploration.graph;
         let reached = match &mut self.numeric {
             Some((levels, counts)) => {
                 self.plan.iter().for_each(|&edge| counts.wanted[graph.target(edge) as usize] = (1, NONE));
                 levels.load(space, visit.state);
-                self.exploration.run_with::<true, _>(space.facts(visit.state), &self.delays, levels, budget)?
+                self.exploration.run_with::<true, _>(
+                    space.facts(visit.state),
+                    &self.delays,
+                    levels,
+                    budget,
+                )?
             }
-            None => self.exploration.run_with::<true, _>(space.facts(visit.state), &self.delays, &mut (), budget)?,
+            None => self.exploration.run_with::<true, _>(
+                space.facts(visit.state),
+                &self.delays,
+                &mut (),
+                budget,
+            )?,
         };
         if !reached {
             return Ok(None);
@@ -164,7 +192,8 @@ impl Heuristic<Forward<'_>> for RelaxedPlan<'_> {
             let first = self.plan.len();
             sum += self.refill(&mut levels, &mut counts) + self.extract(space, visit, advice);
             self.count_repetitions(first, &mut levels, &mut counts);
-            sum += self.repeats(&counts).map(|(edge, times)| self.weight(edge) * u64::from(times)).sum::<u64>();
+            sum +=
+                self.repeats(&counts).map(|(edge, times)| self.weight(edge) * u64::from(times)).sum::<u64>();
             let work = 8 * self.plan.len() + std::mem::take(&mut levels.work);
             self.numeric = Some((levels, counts));
             budget.tick(work)?;

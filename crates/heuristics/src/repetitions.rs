@@ -83,9 +83,11 @@ pub struct LowerBound<'a> {
 impl<'a> LowerBound<'a> {
     pub fn new(task: &'a Task, graph: &Relaxation) -> Self {
         let influence = &task.numbers.influence;
-        let (mut cheapest, mut dearest) = (vec![f64::INFINITY; influence.changes], vec![0; influence.changes]);
+        let (mut cheapest, mut dearest) =
+            (vec![f64::INFINITY; influence.changes], vec![0; influence.changes]);
         for operator in task.operators() {
-            let (weight, count) = (graph.weights.of(task, operator), task.numbers.changes_of(operator).count());
+            let (weight, count) =
+                (graph.weights.of(task, operator), task.numbers.changes_of(operator).count());
             for (_, change) in task.numbers.changes_of(operator) {
                 cheapest[change] = cheapest[change].min(f64::from(weight) / count as f64);
                 dearest[change] = dearest[change].max(weight);
@@ -128,6 +130,9 @@ pub struct Counts {
 
 impl Counts {
     pub fn new(numbers: &Numbers, graph: &Relaxation) -> Self {
-        Self { wanted: vec![(1, NONE); graph.facts()], balances: vec![(0.0, 0.0); numbers.influence.stocks.len()] }
+        Self {
+            wanted: vec![(1, NONE); graph.facts()],
+            balances: vec![(0.0, 0.0); numbers.influence.stocks.len()],
+        }
     }
 }

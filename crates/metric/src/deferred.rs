@@ -13,18 +13,32 @@ pub fn without_deferred_effects(model: &Model) -> Cow<'_, Model> {
     for (index, action) in model.actions.iter().enumerate() {
         for deferred in action.durative.iter().flat_map(|durative| &durative.deferred) {
             let Model { predicates, actions, .. } = result.to_mut();
-            let variables: Vec<_> = VariableId::all(action.arity).chain(deferred.variables.iter().copied()).collect();
+            let variables: Vec<_> =
+                VariableId::all(action.arity).chain(deferred.variables.iter().copied()).collect();
             let terms = variables.iter().copied().map(Term::Variable).collect();
             let memory = Atom { predicate: PredicateId::new(predicates.len()), terms, span: action.span };
             let parameters = variables.iter().map(|&variable| action.variables[variable].clone()).collect();
-            predicates.push(Predicate { name: String::new(), parameters, stratum: None, changes: true, span: action.span });
+            predicates.push(Predicate {
+                name: String::new(),
+                parameters,
+                stratum: None,
+                changes: true,
+                span: action.span,
+            });
             let extend = |effect: &mut Effect, more| {
-                *effect = Effect::And(vec![std::mem::take(effect), Effect::Forall(deferred.variables.clone(), Box::new(more))]);
+                *effect = Effect::And(vec![
+                    std::mem::take(effect),
+                    Effect::Forall(deferred.variables.clone(), Box::new(more)),
+                ]);
             };
             let action = &mut actions[index];
-            extend(&mut action.effect, Effect::When(deferred.at_start.clone(), Box::new(Effect::Add(memory.clone()))));
+            extend(
+                &mut action.effect,
+                Effect::When(deferred.at_start.clone(), Box::new(Effect::Add(memory.clone()))),
+            );
             let durative = action.durative.as_mut().expect("it has deferred effects");
-            let condition = Condition::And(vec![Condition::Atom(memory.clone()), deferred.throughout.clone()]);
+            let condition =
+                Condition::And(vec![Condition::Atom(memory.clone()), deferred.throughout.clone()]);
             let effect = Effect::When(condition, Box::new(deferred.effect.clone()));
             extend(&mut durative.end_effect, Effect::And(vec![effect, Effect::Delete(memory)]));
             durative.deferred.clear();

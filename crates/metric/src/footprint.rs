@@ -18,7 +18,8 @@ pub fn access_to(accesses: &Accesses, cell: u32) -> Option<Access> {
 
 /// Whether `accesses` change one of the cells of `others`.
 pub fn writes_any(accesses: &Accesses, others: &Accesses) -> bool {
-    !others.is_empty() && accesses.iter().any(|&(cell, access)| access != Access::Read && access_to(others, cell).is_some())
+    !others.is_empty()
+        && accesses.iter().any(|&(cell, access)| access != Access::Read && access_to(others, cell).is_some())
 }
 
 #[derive(Default)]
@@ -50,7 +51,10 @@ impl<'a> Footprints<'a> {
     }
 
     fn number(&mut self, accesses: impl IntoIterator<Item = (Cell, Access)>) -> Accesses {
-        let mut accesses = accesses.into_iter().map(|(cell, access)| (self.cells.insert_full(cell).0 as u32, access)).collect();
+        let mut accesses = accesses
+            .into_iter()
+            .map(|(cell, access)| (self.cells.insert_full(cell).0 as u32, access))
+            .collect();
         Access::merge(&mut accesses);
         accesses
     }
@@ -64,7 +68,11 @@ impl<'a> Footprints<'a> {
         if let Some(known) = known.get(&number) {
             return Ok(known.clone());
         }
-        let footprint = Arc::new(if role.activity().is_ok() { self.of_activity(number, budget)? } else { self.of_event(number, budget)? });
+        let footprint = Arc::new(if role.activity().is_ok() {
+            self.of_activity(number, budget)?
+        } else {
+            self.of_event(number, budget)?
+        });
         let known = if role.activity().is_ok() { &mut self.activities } else { &mut self.events };
         known.insert(number, footprint.clone());
         Ok(footprint)
@@ -73,14 +81,19 @@ impl<'a> Footprints<'a> {
     /// Whether two happenings may not fall on one instant.
     pub fn interfere(&mut self, first: Role, second: Role, budget: &mut Budget) -> Result<bool, Stop> {
         let footprints = [self.of(first, budget)?, self.of(second, budget)?];
-        let [first, second] = [(first, 0), (second, 1)].map(|(role, own)| &footprints[own].snaps[usize::from(role.is_end())]);
-        Ok(first.iter().any(|&(cell, access)| access_to(second, cell).is_some_and(|other| !other.commutes_with(access))))
+        let [first, second] =
+            [(first, 0), (second, 1)].map(|(role, own)| &footprints[own].snaps[usize::from(role.is_end())]);
+        Ok(first
+            .iter()
+            .any(|&(cell, access)| access_to(second, cell).is_some_and(|other| !other.commutes_with(access))))
     }
 
     fn of_event(&mut self, event: u32, budget: &mut Budget) -> Result<Footprint, Stop> {
         let mut mentions = Mentions::new(self.model, &[], &[]);
         mentions.effect(&self.model.events[event as usize].effect, budget)?;
-        mentions.accesses.retain(|(cell, _)| !matches!(cell, Cell::Atom(atom) if self.timetable.is_window[atom.predicate]));
+        mentions.accesses.retain(
+            |(cell, _)| !matches!(cell, Cell::Atom(atom) if self.timetable.is_window[atom.predicate]),
+        );
         Ok(Footprint { snaps: [self.number(mentions.accesses), Vec::new()], ..Footprint::default() })
     }
 
@@ -88,11 +101,15 @@ impl<'a> Footprints<'a> {
         let (model, timetable, step) = (self.model, self.timetable, self.timetable.action(activity));
         let (action, mut footprint) = (&model.actions[step.action], Footprint::default());
         budget.tick(500)?;
-        footprint.snaps[0] = self.number(Mentions::of_snap(model, action, &step.arguments, false, budget)?.accesses);
+        footprint.snaps[0] =
+            self.number(Mentions::of_snap(model, action, &step.arguments, false, budget)?.accesses);
         let Some(durative) = &action.durative else { return Ok(footprint) };
-        footprint.snaps[1] = self.number(Mentions::of_snap(model, action, &step.arguments, true, budget)?.accesses);
+        footprint.snaps[1] =
+            self.number(Mentions::of_snap(model, action, &step.arguments, true, budget)?.accesses);
         let held = timetable.invariant(activity).flatten();
-        footprint.held = self.number(held.map(|(atom, value)| (Cell::Atom(atom), if value { Access::Add } else { Access::Delete })));
+        footprint.held = self.number(
+            held.map(|(atom, value)| (Cell::Atom(atom), if value { Access::Add } else { Access::Delete })),
+        );
         let mut mentions = Mentions::new(model, &action.variables, &step.arguments);
         if timetable.invariant(activity).any(|part| part.is_none()) {
             mentions.condition(&durative.invariant, budget)?;

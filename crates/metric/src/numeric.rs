@@ -1,7 +1,10 @@
 //! The members for numeric tasks when the user names no method.
 
 use planward_base::{Budget, Stop};
-use planward_classical::{Algorithm, Analysis, BOOST, ForwardOptions, ForwardSolver, HeuristicName, Heuristics, first_plan_members, forward_search};
+use planward_classical::{
+    Algorithm, Analysis, BOOST, ForwardOptions, ForwardSolver, HeuristicName, Heuristics, first_plan_members,
+    forward_search,
+};
 use planward_ground::Forward;
 use planward_heuristics::{Additive, Dominance, GoalDistance, RelaxedPlan, ValueNovelty};
 use planward_search::{Cost, Evaluation, Measure, Member, Queue, Restarts, Settings, Solver};
@@ -22,16 +25,25 @@ enum Guidance {
     Breadth,
 }
 
-fn search<'a>(analysis: &'a Analysis, guidance: Guidance, seed: Option<u64>, budget: &mut Budget) -> Result<Box<dyn Solver + 'a>, Stop> {
+fn search<'a>(
+    analysis: &'a Analysis,
+    guidance: Guidance,
+    seed: Option<u64>,
+    budget: &mut Budget,
+) -> Result<Box<dyn Solver + 'a>, Stop> {
     let task = &analysis.task;
-    let mut heuristics: Heuristics = Dominance::new(&Forward::new(task)).into_iter().map(|pruning| Box::new(pruning) as _).collect();
+    let mut heuristics: Heuristics =
+        Dominance::new(&Forward::new(task)).into_iter().map(|pruning| Box::new(pruning) as _).collect();
     let first = heuristics.len();
     let [distance, novelty] = [first, first + 1].map(Measure::Heuristic);
     let mut settings = Settings { progress: vec![first], boost: BOOST, seed, ..Settings::default() };
     match guidance {
-        Guidance::Breadth => (settings.queues, settings.progress) = (vec![Queue::by(&[Measure::Depth])], Vec::new()),
+        Guidance::Breadth => {
+            (settings.queues, settings.progress) = (vec![Queue::by(&[Measure::Depth])], Vec::new())
+        }
         Guidance::Width => {
-            heuristics.extend([Box::new(GoalDistance::new(task)) as _, Box::new(ValueNovelty::new(first)) as _]);
+            heuristics
+                .extend([Box::new(GoalDistance::new(task)) as _, Box::new(ValueNovelty::new(first)) as _]);
             settings.queues = vec![Queue::by(&[novelty, distance, Measure::Depth])];
         }
         _ => {
@@ -43,7 +55,11 @@ fn search<'a>(analysis: &'a Analysis, guidance: Guidance, seed: Option<u64>, bud
             });
             heuristics.push(Box::new(ValueNovelty::new(first)));
             settings.evaluation = Evaluation::Lazy;
-            settings.queues = vec![Queue::by(&[distance]), Queue::by(&[distance]).preferred(), Queue::by(&[novelty, distance, Measure::Depth])];
+            settings.queues = vec![
+                Queue::by(&[distance]),
+                Queue::by(&[distance]).preferred(),
+                Queue::by(&[novelty, distance, Measure::Depth]),
+            ];
         }
     }
     Ok(Box::new(ForwardSolver::new(analysis, analysis, heuristics, settings)))
@@ -55,12 +71,19 @@ pub fn numeric_members(analysis: &Analysis, seed: u64, threads: usize) -> Vec<Me
         return first_plan_members(analysis, seed, threads);
     }
     let size = analysis.size();
-    let member = |name, guidance, seed| Member::new(name, move |budget| search(analysis, guidance, seed, budget));
+    let member =
+        |name, guidance, seed| Member::new(name, move |budget| search(analysis, guidance, seed, budget));
     let restarting = move |seed: u64| {
         Member::new("restarting search", move |_| {
-            let guidance = [Guidance::Lookahead, Guidance::RelaxedPlan, Guidance::Lookahead, Guidance::Additive];
+            let guidance =
+                [Guidance::Lookahead, Guidance::RelaxedPlan, Guidance::Lookahead, Guidance::Additive];
             Ok(Box::new(Restarts::new(FIRST_ROUND + 200 * size, move |round, budget| {
-                search(analysis, guidance[round as usize % guidance.len()], Some(seed.wrapping_add(round)), budget)
+                search(
+                    analysis,
+                    guidance[round as usize % guidance.len()],
+                    Some(seed.wrapping_add(round)),
+                    budget,
+                )
             })))
         })
     };
@@ -71,17 +94,31 @@ pub fn numeric_members(analysis: &Analysis, seed: u64, threads: usize) -> Vec<Me
         member("width search", Guidance::Width, Some(seed)).share(2).after(FIRST_ROUND),
         member("breadth-first search", Guidance::Breadth, None).after(FIRST_ROUND),
     ];
-    let restarts = (0..threads.saturating_sub(members.len()).max(1) as u64).map(|index| restarting(seed.wrapping_add((index + 1) << 32)));
+    let restarts = (0..threads.saturating_sub(members.len()).max(1) as u64)
+        .map(|index| restarting(seed.wrapping_add((index + 1) << 32)));
     members.extend(restarts.map(|member| member.share(2).after(FIRST_ROUND + 50 * size)));
     members.into_iter().map(Member::until_plan).collect()
 }
 
 /// Members that each raise the lower bound of a numeric task. The heuristics are weighted by a fraction.
-pub fn numeric_proving_members(analysis: &Analysis, (numerator, denominator): (Cost, Cost)) -> Vec<Member<'_>> {
+pub fn numeric_proving_members(
+    analysis: &Analysis,
+    (numerator, denominator): (Cost, Cost),
+) -> Vec<Member<'_>> {
     let astar = |name, heuristic| {
         let algorithm = Algorithm::AStar(numerator, denominator);
-        let options = ForwardOptions { algorithm, heuristics: vec![heuristic], lazy: false, preferred: false, exhaustive: true, seed: None };
+        let options = ForwardOptions {
+            algorithm,
+            heuristics: vec![heuristic],
+            lazy: false,
+            preferred: false,
+            exhaustive: true,
+            seed: None,
+        };
         Member::new(name, move |budget| forward_search(analysis, &options, budget))
     };
-    vec![astar("A* with h-max", HeuristicName::Max).share(8), astar("A* with LM-cut", HeuristicName::LandmarkCut).share(4)]
+    vec![
+        astar("A* with h-max", HeuristicName::Max).share(8),
+        astar("A* with LM-cut", HeuristicName::LandmarkCut).share(4),
+    ]
 }

@@ -102,8 +102,20 @@ impl<'a> Scheduler<'a> {
         let (jobs, points, edges, histories, running, trail, queue) = Default::default();
         let footprints = Footprints::new(model, timetable);
         let mut scheduler = Self {
-            model, timetable, footprints, jobs, points, edges, histories, running, trail, queue,
-            next_event: 0, has_jumped: false, work: 0, makespan: 0,
+            model,
+            timetable,
+            footprints,
+            jobs,
+            points,
+            edges,
+            histories,
+            running,
+            trail,
+            queue,
+            next_event: 0,
+            has_jumped: false,
+            work: 0,
+            makespan: 0,
         };
         for &role in &timetable.roles {
             if let Role::Event(event) = role {
@@ -131,7 +143,9 @@ impl<'a> Scheduler<'a> {
     #[inline]
     pub fn availability(&self, cell: u32) -> [i64; 2] {
         let Some(History { uses, runs, .. }) = self.histories.get(cell as usize) else { return [0; 2] };
-        let end = |uses: &[Use]| uses.iter().map(|used| self.points[used.last as usize].earliest).max().unwrap_or(0);
+        let end = |uses: &[Use]| {
+            uses.iter().map(|used| self.points[used.last as usize].earliest).max().unwrap_or(0)
+        };
         let last = end(&uses[runs.1 as usize..]);
         [if runs.2 == Some(Access::Read) { end(&uses[runs.0 as usize..runs.1 as usize]) } else { last }, last]
     }
@@ -164,7 +178,8 @@ impl<'a> Scheduler<'a> {
     pub fn schedule(&self) -> Vec<Scheduled> {
         let step = |(job, points): (&Job, &[Point])| {
             let activity = job.role.activity().ok()?;
-            let duration = self.timetable.is_durative(activity).then(|| points[1].earliest - points[0].earliest);
+            let duration =
+                self.timetable.is_durative(activity).then(|| points[1].earliest - points[0].earliest);
             Some(Scheduled { action: self.timetable.action(activity), start: points[0].earliest, duration })
         };
         let mut steps: Vec<_> = self.jobs.iter().zip(self.points.chunks(2)).filter_map(step).collect();
@@ -175,7 +190,9 @@ impl<'a> Scheduler<'a> {
     /// Appends an operator whose activity may last for this `duration`, and says whether all still fits. If not, the
     /// caller must undo it.
     pub fn push(&mut self, role: Role, duration: [i64; 2], budget: &mut Budget) -> Result<bool, Stop> {
-        let fits = if role.is_end() { self.end(role) } else {
+        let fits = if role.is_end() {
+            self.end(role)
+        } else {
             let footprint = self.footprints.of(role, budget)?;
             self.begin(role, duration, footprint)
         };
@@ -189,7 +206,8 @@ impl<'a> Scheduler<'a> {
             Ok(_) => (0, FOREVER),
             Err(event) => {
                 self.next_event = event + 1;
-                ticks(&self.model.events[event as usize].time).map_or((FOREVER, FOREVER), |time| (time[0], time[0]))
+                ticks(&self.model.events[event as usize].time)
+                    .map_or((FOREVER, FOREVER), |time| (time[0], time[0]))
             }
         };
         let duration = [least.max(SEPARATION).min(most), most];
@@ -204,7 +222,13 @@ impl<'a> Scheduler<'a> {
         }
         self.snap(2 * job, start)?;
         let mut throughout: Accesses = footprint.held.iter().map(|held| (held.0, Access::Read)).collect();
-        throughout.extend(footprint.frozen.iter().chain(&footprint.flowing).chain(footprint.watched.iter().filter(|_| is_whole)));
+        throughout.extend(
+            footprint
+                .frozen
+                .iter()
+                .chain(&footprint.flowing)
+                .chain(footprint.watched.iter().filter(|_| is_whole)),
+        );
         Access::merge(&mut throughout);
         self.access(Use { first: 2 * job, last: 2 * job + 1, is_open: duration[0] > 0 }, &throughout)?;
         if is_whole {
@@ -223,7 +247,10 @@ impl<'a> Scheduler<'a> {
     }
 
     fn end(&mut self, role: Role) -> Option<()> {
-        let place = self.running.iter().position(|&job| self.jobs[job as usize].role.activity() == role.activity())?;
+        let place = self
+            .running
+            .iter()
+            .position(|&job| self.jobs[job as usize].role.activity() == role.activity())?;
         let job = self.running.remove(place);
         self.trail.push(Undo::Ended(place, job));
         let footprint = self.jobs[job as usize].footprint.clone();
@@ -238,12 +265,16 @@ impl<'a> Scheduler<'a> {
             let other = self.jobs[self.running[place] as usize].footprint.clone();
             self.work += 10 + accesses.len();
             let disturbs = |&(cell, access): &(u32, Access)| {
-                access != Access::Read && access_to(&other.held, cell).is_some_and(|harmless| harmless != access)
+                access != Access::Read
+                    && access_to(&other.held, cell).is_some_and(|harmless| harmless != access)
             };
             (!accesses.iter().any(disturbs) && !writes_any(accesses, &other.frozen)).then_some(())?;
             // The invariant has been checked after each change in this order, and in no other.
             if writes_any(accesses, &other.watched) {
-                self.access(own, &other.watched.iter().map(|watched| (watched.0, Access::Exclusive)).collect())?;
+                self.access(
+                    own,
+                    &other.watched.iter().map(|watched| (watched.0, Access::Exclusive)).collect(),
+                )?;
             }
         }
         self.access(own, accesses)
@@ -259,9 +290,13 @@ impl<'a> Scheduler<'a> {
             }
             history.uses.push(own);
             let gap = if own.is_open { 0 } else { SEPARATION };
-            let pending = &history.events[history.events.partition_point(|event| event.0 < self.next_event)..];
+            let pending =
+                &history.events[history.events.partition_point(|event| event.0 < self.next_event)..];
             if let Some(&(event, _)) = pending.iter().find(|event| !event.1.commutes_with(access)) {
-                let (deadline, old) = (ticks(&self.model.events[event as usize].time).map_or(FOREVER, |time| time[0]) - gap, self.points[own.last as usize]);
+                let (deadline, old) = (
+                    ticks(&self.model.events[event as usize].time).map_or(FOREVER, |time| time[0]) - gap,
+                    self.points[own.last as usize],
+                );
                 let is_event = self.jobs[own.last as usize / 2].role.activity().is_err();
                 if deadline < old.latest && !is_event {
                     self.set(own.last, Point { latest: deadline, ..old })?;
@@ -270,7 +305,9 @@ impl<'a> Scheduler<'a> {
             for place in 0..self.running.len() {
                 let job = self.running[place];
                 self.work += 4;
-                if access_to(&self.jobs[job as usize].footprint.snaps[1], cell).is_some_and(|later| !later.commutes_with(access)) {
+                if access_to(&self.jobs[job as usize].footprint.snaps[1], cell)
+                    .is_some_and(|later| !later.commutes_with(access))
+                {
                     self.order(own.last, 2 * job + 1, gap)?;
                 }
             }
@@ -286,7 +323,11 @@ impl<'a> Scheduler<'a> {
             let earlier = self.histories[cell as usize].uses[place as usize];
             let is_event = |point: u32| self.jobs[point as usize / 2].role.activity().is_err();
             if !(is_event(earlier.last) && is_event(own.first)) {
-                self.order(earlier.last, own.first, if earlier.is_open || own.is_open { 0 } else { SEPARATION })?;
+                self.order(
+                    earlier.last,
+                    own.first,
+                    if earlier.is_open || own.is_open { 0 } else { SEPARATION },
+                )?;
             }
         }
         self.work += 10;
@@ -298,7 +339,9 @@ impl<'a> Scheduler<'a> {
             return Some(());
         }
         self.work += 8;
-        while let time = self.points[earlier as usize].earliest && time + gap > self.points[later as usize].earliest {
+        while let time = self.points[earlier as usize].earliest
+            && time + gap > self.points[later as usize].earliest
+        {
             self.has_jumped = false;
             self.raise(later, time + gap)?;
             // Unless a window is the cause, what has pushed itself once will do so for ever.
@@ -348,7 +391,11 @@ impl<'a> Scheduler<'a> {
                     }
                 }
                 for (timeline, value) in self.timetable.windows(activity, 1) {
-                    let window = if *least > 0 { timeline.stretch(value, times[1]) } else { timeline.point(value, times[1]) };
+                    let window = if *least > 0 {
+                        timeline.stretch(value, times[1])
+                    } else {
+                        timeline.point(value, times[1])
+                    };
                     times[0] = times[0].max(window?[0]);
                 }
             }

@@ -45,9 +45,18 @@ pub struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     pub fn new(model: &'a Model, forward: Forward<'a>, timetable: &'a Timetable) -> Self {
-        let flow = |(operator, role): (_, &Role)| if let Role::Flow(activity) = *role { Some((activity.into(), operator)) } else { None };
+        let flow = |(operator, role): (_, &Role)| {
+            if let Role::Flow(activity) = *role { Some((activity.into(), operator)) } else { None }
+        };
         let flows = forward.task.operators().zip(&timetable.roles).filter_map(flow).collect();
-        Self { model, forward, timetable, footprints: Footprints::new(model, timetable), flows, agendas: Interner::default() }
+        Self {
+            model,
+            forward,
+            timetable,
+            footprints: Footprints::new(model, timetable),
+            flows,
+            agendas: Interner::default(),
+        }
     }
 
     fn intern(&mut self, agenda: &Agenda) -> Word {
@@ -58,7 +67,13 @@ impl<'a> Simulation<'a> {
     fn agenda(&self, state: &[Word]) -> Agenda {
         let row = &self.agendas.rows()[parts(state).1 as usize];
         let (recent, running) = row[4..].split_at(row[3] as usize);
-        Agenda { now: row[0], next_event: row[1], since: row[2], recent: recent.to_vec(), running: running.as_chunks().0.to_vec() }
+        Agenda {
+            now: row[0],
+            next_event: row[1],
+            since: row[2],
+            recent: recent.to_vec(),
+            running: running.as_chunks().0.to_vec(),
+        }
     }
 
     /// The steps that wait: a little, until just before the next moment, and until it.
@@ -77,8 +92,13 @@ impl<'a> Simulation<'a> {
     /// How long a wait takes and how fast the fluents change meanwhile, if it is possible.
     fn wait(&self, state: &[Word], agenda: &Agenda, step: Step) -> Option<(i64, Vec<(u32, Number)>)> {
         let (numbers, values) = (&self.forward.task.numbers, self.forward.values(state));
-        let rates = numbers.rates(values, agenda.running.iter().filter_map(|job| self.flows.get(&job[0]).copied()))?;
-        let crossings = numbers.crossings(values, &rates).into_iter().filter_map(|time| ticks(&time)).map(|time| time[0].max(1));
+        let rates = numbers
+            .rates(values, agenda.running.iter().filter_map(|job| self.flows.get(&job[0]).copied()))?;
+        let crossings = numbers
+            .crossings(values, &rates)
+            .into_iter()
+            .filter_map(|time| ticks(&time))
+            .map(|time| time[0].max(1));
         let ends = agenda.running.iter().map(|job| if job[1] > 0 { job[1] } else { job[2] });
         let moment = crossings.chain(ends).chain(self.until_event(agenda)).min().unwrap_or(FOREVER);
         let time = match step.index() - self.timetable.roles.len() {
@@ -100,9 +120,15 @@ impl<'a> Simulation<'a> {
                 None => now += self.wait(&state, &self.agenda(&state), step).map_or(0, |wait| wait.0),
                 Some(&(Role::Whole(activity) | Role::Start(activity))) => {
                     started.insert(activity, steps.len());
-                    steps.push(Scheduled { action: self.timetable.action(activity), start: now, duration: None });
+                    steps.push(Scheduled {
+                        action: self.timetable.action(activity),
+                        start: now,
+                        duration: None,
+                    });
                 }
-                Some(Role::End(activity)) => steps[started[activity]].duration = Some(now - steps[started[activity]].start),
+                Some(Role::End(activity)) => {
+                    steps[started[activity]].duration = Some(now - steps[started[activity]].start)
+                }
                 _ => {}
             }
             self.apply(&mut state, step, budget)?;
@@ -117,7 +143,8 @@ impl Space for Simulation<'_> {
     }
 
     fn initial(&mut self, state: &mut [Word], _: &mut Budget) -> Result<(), Stop> {
-        state.copy_from_slice(&[self.forward.initial_state(), vec![self.intern(&Agenda::default())]].concat());
+        state
+            .copy_from_slice(&[self.forward.initial_state(), vec![self.intern(&Agenda::default())]].concat());
         Ok(())
     }
 
@@ -144,15 +171,19 @@ impl Space for Simulation<'_> {
         let mut is_allowed = self.forward.is_applicable(state, step)
             && match role {
                 Role::Flow(_) => false,
-                Role::End(activity) => agenda.running.iter().any(|job| job[0] == activity.into() && job[1] == 0),
+                Role::End(activity) => {
+                    agenda.running.iter().any(|job| job[0] == activity.into() && job[1] == 0)
+                }
                 Role::Event(_) => self.until_event(&agenda) == Some(0),
                 _ => true,
             };
         for &recent in &agenda.recent {
-            is_allowed = is_allowed && !self.footprints.interfere(self.timetable.roles[recent as usize], role, budget)?;
+            is_allowed = is_allowed
+                && !self.footprints.interfere(self.timetable.roles[recent as usize], role, budget)?;
         }
         let own = self.footprints.of(role, budget)?;
-        for job in agenda.running.iter().filter(|job| !role.is_end() || Ok(job[0] as u32) != role.activity()) {
+        for job in agenda.running.iter().filter(|job| !role.is_end() || Ok(job[0] as u32) != role.activity())
+        {
             let other = self.footprints.of(Role::Start(job[0] as u32), budget)?;
             is_allowed &= !writes_any(&own.snaps[usize::from(role.is_end())], &other.frozen)
                 && !writes_any(&own.flowing, &other.frozen)
@@ -183,7 +214,12 @@ impl Space for Simulation<'_> {
         };
         match role {
             Role::Start(activity) => {
-                let duration = self.timetable.duration(activity, &self.forward.task.numbers, self.forward.values(state), false);
+                let duration = self.timetable.duration(
+                    activity,
+                    &self.forward.task.numbers,
+                    self.forward.values(state),
+                    false,
+                );
                 let Some([least, most]) = duration.filter(|duration| duration[1] > 0) else { return Ok(()) };
                 agenda.running.push([activity.into(), least.max(1), most]);
                 agenda.running.sort_unstable();
@@ -209,7 +245,13 @@ impl Space for Simulation<'_> {
 pub struct Patient<'a>(pub RelaxedPlan<'a>);
 
 impl Heuristic<Simulation<'_>> for Patient<'_> {
-    fn evaluate(&mut self, space: &mut Simulation, visit: &Visit, advice: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Simulation,
+        visit: &Visit,
+        advice: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         let (state, agenda) = parts(visit.state);
         if agenda == BROKEN {
             return Ok(None);

@@ -11,8 +11,8 @@ use planward_ground::{Draft, Forward};
 use planward_heuristics::{LandmarkCount, RelaxedPlan, ValueNovelty};
 use planward_model::{Feature, Model};
 use planward_search::{
-    Best, BestFirst, Evaluation, Finished, Heuristic, Measure, Member, Queue, Report, Restarts, Settings, Solver, Space,
-    Statistics, Status, Step, shorten,
+    Best, BestFirst, Evaluation, Finished, Heuristic, Measure, Member, Queue, Report, Restarts, Settings,
+    Solver, Space, Statistics, Status, Step, shorten,
 };
 
 use crate::numeric_members;
@@ -37,7 +37,8 @@ struct Stage<'a> {
 impl Stage<'_> {
     /// Whether some sequences cannot be scheduled.
     fn is_timed(&self) -> bool {
-        self.timetable.has_windows() || self.timetable.roles.iter().any(|role| !matches!(role, Role::Whole(_)))
+        self.timetable.has_windows()
+            || self.timetable.roles.iter().any(|role| !matches!(role, Role::Whole(_)))
     }
 }
 
@@ -63,7 +64,12 @@ impl<S: Space + Send, C> Solver<Scheduled> for Searcher<'_, S, C>
 where
     C: FnMut(&mut S, Option<Vec<Step>>, &mut Budget) -> Result<Report<Scheduled>, Stop> + Send,
 {
-    fn run(&mut self, ticks: u64, best: Option<&Best<Scheduled>>, budget: &mut Budget) -> Result<Report<Scheduled>, Stop> {
+    fn run(
+        &mut self,
+        ticks: u64,
+        best: Option<&Best<Scheduled>>,
+        budget: &mut Budget,
+    ) -> Result<Report<Scheduled>, Stop> {
         best.into_iter().for_each(|best| (self.bound)(self.search.space(), value_of(best.cost)));
         match self.search.run(ticks, budget)? {
             Status::Found(path) => (self.conclude)(self.search.space(), Some(path), budget),
@@ -98,7 +104,12 @@ impl<'a> Temporal<'a> {
     }
 
     fn stage(&self, detail: Detail, budget: &mut Budget) -> Result<Option<&Stage<'a>>, Stop> {
-        let build = || Ok(self.draft.temporal(self.plain, detail, budget)?.map(|(task, timetable)| Stage { analysis: Analysis::new(task), timetable }));
+        let build = || {
+            Ok(self
+                .draft
+                .temporal(self.plain, detail, budget)?
+                .map(|(task, timetable)| Stage { analysis: Analysis::new(task), timetable }))
+        };
         self.stages[detail as usize].get(build).map(Option::as_ref)
     }
 
@@ -106,9 +117,19 @@ impl<'a> Temporal<'a> {
         Timed::new(self.model, Forward::new(&stage.analysis.task), &stage.timetable, budget)
     }
 
-    fn scheduling_search<'b>(&'b self, stage: &'b Stage, style: Style, is_improving: bool, budget: &mut Budget) -> Built<'b> {
+    fn scheduling_search<'b>(
+        &'b self,
+        stage: &'b Stage,
+        style: Style,
+        is_improving: bool,
+        budget: &mut Budget,
+    ) -> Built<'b> {
         let (analysis, mut space) = (&stage.analysis, self.timed(stage, budget)?);
-        let graph = if style.is_punctual { analysis.real_relaxation(budget)? } else { analysis.unit_relaxation(budget)? };
+        let graph = if style.is_punctual {
+            analysis.real_relaxation(budget)?
+        } else {
+            analysis.unit_relaxation(budget)?
+        };
         let plan = RelaxedPlan::new(&analysis.task, graph).counting_steps();
         let plan = if style.lookahead { plan.with_lookahead() } else { plan };
         let rate = if style.is_punctual { stage.timetable.cost_per_tick } else { 0.0 };
@@ -118,26 +139,48 @@ impl<'a> Temporal<'a> {
             Box::new(Untimed(ValueNovelty::new(1))),
         ];
         let [time, distance, novelty, landmarks] = [0, 1, 2, 3].map(Measure::Heuristic);
-        let mut queues = vec![Queue::by(&[distance, time]), Queue::by(&[distance, time]).preferred(), Queue::by(&[novelty, distance, time])];
+        let mut queues = vec![
+            Queue::by(&[distance, time]),
+            Queue::by(&[distance, time]).preferred(),
+            Queue::by(&[novelty, distance, time]),
+        ];
         let mut progress = vec![1];
         if style.landmarks {
             heuristics.push(Box::new(Untimed(LandmarkCount::new(analysis.landmarks(budget)?))));
             queues.push(Queue::by(&[landmarks, distance, time]).preferred());
             progress.push(3);
         }
-        let settings = Settings { evaluation: Evaluation::Lazy, queues, progress, boost: BOOST, forget_pruned: true, seed: style.seed, ..Settings::default() };
+        let settings = Settings {
+            evaluation: Evaluation::Lazy,
+            queues,
+            progress,
+            boost: BOOST,
+            forget_pruned: true,
+            seed: style.seed,
+            ..Settings::default()
+        };
         let conclude = |space: &mut Timed, path: Option<Vec<Step>>, budget: &mut Budget| {
             let Some(path) = path else { return Ok(Report::Exhausted) };
             let short = shorten(&mut space.forward, path.clone(), budget)?;
             let schedules = [space.schedule(&short, budget)?, space.schedule(&path, budget)?];
-            Ok(schedules.into_iter().flatten().min_by_key(|found| found.0).map_or(Report::Paused, |found| Report::Plan(found.1)))
+            Ok(schedules
+                .into_iter()
+                .flatten()
+                .min_by_key(|found| found.0)
+                .map_or(Report::Paused, |found| Report::Plan(found.1)))
         };
         let bound = Timed::set_ceiling;
-Ok(Box::new(Searcher { search: BestFirst::new(space, heuristics, settings), conclude, bound }))
+        Ok(Box::new(Searcher { search: BestFirst::new(space, heuristics, settings), conclude, bound }))
     }
 
     /// A series of scheduling searches, in the styles that `style` gives for each round.
-    fn series<'b>(&'b self, name: &'static str, detail: Detail, is_improving: bool, style: impl Fn(u64) -> Style + Send + 'b) -> Member<'b, Scheduled> {
+    fn series<'b>(
+        &'b self,
+        name: &'static str,
+        detail: Detail,
+        is_improving: bool,
+        style: impl Fn(u64) -> Style + Send + 'b,
+    ) -> Member<'b, Scheduled> {
         let member = Member::new(name, move |budget| {
             let Some(stage) = self.stage(detail, budget)? else { return finished(Report::GaveUp) };
             Ok(Box::new(Restarts::new(FIRST_ROUND + 300 * stage.analysis.size(), move |round, budget| {
@@ -155,13 +198,19 @@ Ok(Box::new(Searcher { search: BestFirst::new(space, heuristics, settings), conc
         };
         let task = &stage.analysis.task;
         let space = Zones::new(self.model, Forward::new(task), &stage.timetable);
-        let heuristics: Vec<Box<dyn Heuristic<Zones>>> =
-            vec![Box::new(Inclusion::new(&space)), Box::new(Untimed(RelaxedPlan::new(task, stage.analysis.unit_relaxation(budget)?)))];
+        let heuristics: Vec<Box<dyn Heuristic<Zones>>> = vec![
+            Box::new(Inclusion::new(&space)),
+            Box::new(Untimed(RelaxedPlan::new(task, stage.analysis.unit_relaxation(budget)?))),
+        ];
         let [running, distance] = [0, 1].map(Measure::Heuristic);
         let queues = vec![Queue::by(&[distance, running]), Queue::by(&[Measure::Depth])];
         let conclude = move |space: &mut Zones, path: Option<Vec<Step>>, budget: &mut Budget| {
             let Some(path) = path else {
-                return Ok(if is_proof && !space.has_overflowed && !task.numbers.has_overflowed() { Report::Exhausted } else { Report::GaveUp });
+                return Ok(if is_proof && !space.has_overflowed && !task.numbers.has_overflowed() {
+                    Report::Exhausted
+                } else {
+                    Report::GaveUp
+                });
             };
             is_proof = false;
             Ok(match self.timed(stage, budget)?.schedule(&path, budget)? {
@@ -170,26 +219,48 @@ Ok(Box::new(Searcher { search: BestFirst::new(space, heuristics, settings), conc
             })
         };
         let settings = Settings { queues, forget_pruned: true, ..Settings::default() };
-        Ok(Box::new(Searcher { search: BestFirst::new(space, heuristics, settings), conclude, bound: |_, _| {} }))
+        Ok(Box::new(Searcher {
+            search: BestFirst::new(space, heuristics, settings),
+            conclude,
+            bound: |_, _| {},
+        }))
     }
 
     fn simulation<'b>(&'b self, accepts: &'b Accepts, budget: &mut Budget) -> Built<'b> {
-        let Some(Stage { analysis, timetable }) = self.stage(Detail::Simulated, budget)? else { return finished(Report::GaveUp) };
+        let Some(Stage { analysis, timetable }) = self.stage(Detail::Simulated, budget)? else {
+            return finished(Report::GaveUp);
+        };
         let space = Simulation::new(self.model, Forward::new(&analysis.task), timetable);
         let guide = Patient(RelaxedPlan::new(&analysis.task, analysis.unit_relaxation(budget)?));
         let [distance, depth] = [Measure::Heuristic(0), Measure::Depth];
-        let queues = vec![Queue::by(&[distance, depth]), Queue::by(&[distance, depth]).preferred(), Queue::by(&[depth]).preferred()];
+        let queues = vec![
+            Queue::by(&[distance, depth]),
+            Queue::by(&[distance, depth]).preferred(),
+            Queue::by(&[depth]).preferred(),
+        ];
         // A comparison can change between two ticks, where the simulation does not look.
         let conclude = |space: &mut Simulation, path: Option<Vec<Step>>, budget: &mut Budget| {
-            let Some(schedule) = path.map(|path| space.schedule(&path, budget)).transpose()? else { return Ok(Report::GaveUp) };
+            let Some(schedule) = path.map(|path| space.schedule(&path, budget)).transpose()? else {
+                return Ok(Report::GaveUp);
+            };
             Ok(if accepts(&schedule, budget)? { Report::Plan(schedule) } else { Report::Paused })
         };
         let settings = Settings { evaluation: Evaluation::Lazy, queues, ..Settings::default() };
-        Ok(Box::new(Searcher { search: BestFirst::new(space, vec![Box::new(guide)], settings), conclude, bound: |_, _| {} }))
+        Ok(Box::new(Searcher {
+            search: BestFirst::new(space, vec![Box::new(guide)], settings),
+            conclude,
+            bound: |_, _| {},
+        }))
     }
 
     /// The members that look for a first schedule on this many threads, and those that then improve on it.
-    pub fn members<'b>(&'b self, seed: u64, threads: usize, accepts: &'b Accepts, budget: &mut Budget) -> Result<Vec<Member<'b, Scheduled>>, Stop> {
+    pub fn members<'b>(
+        &'b self,
+        seed: u64,
+        threads: usize,
+        accepts: &'b Accepts,
+        budget: &mut Budget,
+    ) -> Result<Vec<Member<'b, Scheduled>>, Stop> {
         let compressed = self.stage(Detail::Compressed, budget)?;
         let later = 10 * FIRST_ROUND + 3000 * self.draft.action_count() as u64;
         let varied = |offset: u64| {
@@ -204,26 +275,45 @@ Ok(Box::new(Searcher { search: BestFirst::new(space, heuristics, settings), conc
         if let Some(stage) = compressed {
             let single = |name, lookahead, is_punctual| {
                 let style = Style { lookahead, is_punctual, landmarks: false, seed: Some(seed) };
-                Member::new(name, move |budget| self.scheduling_search(stage, style, false, budget)).without_proofs()
+                Member::new(name, move |budget| self.scheduling_search(stage, style, false, budget))
+                    .without_proofs()
             };
             members.push(single("scheduling search", false, true).share(2));
             members.push(single("scheduling lookahead", true, true).share(2).after(FIRST_ROUND / 2));
             if stage.is_timed() {
-                members.push(single("scheduling lookahead by steps", true, false).share(2).after(FIRST_ROUND));
-                members.extend((1..threads.max(4) as u64 - 2).map(|index| self.series("restarting search", Detail::Compressed, false, varied(index)).share(4).after(FIRST_ROUND)));
+                members
+                    .push(single("scheduling lookahead by steps", true, false).share(2).after(FIRST_ROUND));
+                members.extend((1..threads.max(4) as u64 - 2).map(|index| {
+                    self.series("restarting search", Detail::Compressed, false, varied(index))
+                        .share(4)
+                        .after(FIRST_ROUND)
+                }));
             } else {
-                let schedule = move |plan: Vec<Step>, budget: &mut Budget| Ok(self.timed(stage, budget)?.schedule(&plan, budget)?.map(|found| found.1));
-                members.extend(numeric_members(&stage.analysis, seed, threads).into_iter().map(|member| member.map(schedule).delayed(FIRST_ROUND)));
+                let schedule = move |plan: Vec<Step>, budget: &mut Budget| {
+                    Ok(self.timed(stage, budget)?.schedule(&plan, budget)?.map(|found| found.1))
+                };
+                members.extend(
+                    numeric_members(&stage.analysis, seed, threads)
+                        .into_iter()
+                        .map(|member| member.map(schedule).delayed(FIRST_ROUND)),
+                );
             }
         }
-        members.push(self.series("search over starts and ends", Detail::Split, false, varied(0)).after(later).slowed(2));
+        members.push(
+            self.series("search over starts and ends", Detail::Split, false, varied(0))
+                .after(later)
+                .slowed(2),
+        );
         members.push(if self.model.features.first_use(Feature::ContinuousEffects).is_some() {
-            Member::new("simulation", move |budget| self.simulation(accepts, budget)).share(2).after(FIRST_ROUND)
+            Member::new("simulation", move |budget| self.simulation(accepts, budget))
+                .share(2)
+                .after(FIRST_ROUND)
         } else {
             Member::new("zone search", move |budget| self.zone_search(accepts, budget)).after(later).slowed(2)
         });
         let mut members: Vec<_> = members.into_iter().map(Member::until_plan).collect();
-        let improving = |detail, index| self.series("improving search", detail, true, varied(100 + index)).from_plan();
+        let improving =
+            |detail, index| self.series("improving search", detail, true, varied(100 + index)).from_plan();
         members.extend((0..threads as u64).map(|index| improving(Detail::Compressed, index).share(8)));
         members.push(improving(Detail::Split, 0).after(later));
         Ok(members)

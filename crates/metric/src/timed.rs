@@ -47,28 +47,51 @@ pub struct Timed<'a> {
 }
 
 impl<'a> Timed<'a> {
-    pub fn new(model: &'a Model, forward: Forward<'a>, timetable: &'a Timetable, budget: &mut Budget) -> Result<Self, Stop> {
-        let root = Node { parent: 0, depth: 0, operator: OperatorId(0), duration: [0; 2], price: timetable.base_price };
+    pub fn new(
+        model: &'a Model,
+        forward: Forward<'a>,
+        timetable: &'a Timetable,
+        budget: &mut Budget,
+    ) -> Result<Self, Stop> {
+        let root = Node {
+            parent: 0,
+            depth: 0,
+            operator: OperatorId(0),
+            duration: [0; 2],
+            price: timetable.base_price,
+        };
         let scheduler = Scheduler::new(model, timetable, budget)?;
-        Ok(Self { forward, timetable, scheduler, nodes: vec![root], path: Vec::new(), ceiling: f64::INFINITY })
+        Ok(Self {
+            forward,
+            timetable,
+            scheduler,
+            nodes: vec![root],
+            path: Vec::new(),
+            ceiling: f64::INFINITY,
+        })
     }
 
     /// From now on, keeps only the sequences that may come to less than `value`.
     pub fn set_ceiling(&mut self, value: f64) {
-        if value < self.ceiling && self.timetable.prices.iter().chain([&self.timetable.tick_price]).all(|&price| price >= 0.0) {
+        if value < self.ceiling
+            && self.timetable.prices.iter().chain([&self.timetable.tick_price]).all(|&price| price >= 0.0)
+        {
             self.ceiling = value - 1e-9 * value.abs();
         }
     }
 
     /// About what is to be minimised, for the node that the scheduler is at.
     fn value(&self) -> f64 {
-        self.nodes[self.path.last().map_or(0, |held| held.0 as usize)].price + self.timetable.tick_price * self.scheduler.makespan as f64
+        self.nodes[self.path.last().map_or(0, |held| held.0 as usize)].price
+            + self.timetable.tick_price * self.scheduler.makespan as f64
     }
 
     /// Brings the scheduler to `node`.
     fn wind(&mut self, mut node: u32, budget: &mut Budget) -> Result<(), Stop> {
         let mut missing = Vec::new();
-        while node != 0 && self.path.get(self.nodes[node as usize].depth as usize - 1).is_none_or(|held| held.0 != node) {
+        while node != 0
+            && self.path.get(self.nodes[node as usize].depth as usize - 1).is_none_or(|held| held.0 != node)
+        {
             missing.push(node);
             node = self.nodes[node as usize].parent;
         }
@@ -85,7 +108,11 @@ impl<'a> Timed<'a> {
     }
 
     /// The value and the schedule of a sequence from the initial state, if it has one.
-    pub fn schedule(&mut self, plan: &[OperatorId], budget: &mut Budget) -> Result<Option<(Cost, Vec<Scheduled>)>, Stop> {
+    pub fn schedule(
+        &mut self,
+        plan: &[OperatorId],
+        budget: &mut Budget,
+    ) -> Result<Option<(Cost, Vec<Scheduled>)>, Stop> {
         let mut state = vec![0; self.width()];
         self.initial(&mut state, budget)?;
         self.wind(0, budget)?;
@@ -110,10 +137,16 @@ impl Space for Timed<'_> {
     }
 
     fn is_goal(&mut self, state: &[Word], budget: &mut Budget) -> Result<bool, Stop> {
-        Ok(self.nodes.get(parts(state).1 as usize).is_some_and(|node| node.price < self.ceiling) && self.forward.is_goal(state, budget)?)
+        Ok(self.nodes.get(parts(state).1 as usize).is_some_and(|node| node.price < self.ceiling)
+            && self.forward.is_goal(state, budget)?)
     }
 
-    fn steps(&mut self, state: &[Word], steps: &mut Vec<OperatorId>, budget: &mut Budget) -> Result<(), Stop> {
+    fn steps(
+        &mut self,
+        state: &[Word],
+        steps: &mut Vec<OperatorId>,
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
         self.forward.steps(state, steps, budget)
     }
 
@@ -126,9 +159,9 @@ impl Space for Timed<'_> {
         let (parent, role) = (std::mem::replace(word, INFEASIBLE), self.timetable.roles[operator]);
         let duration = match role {
             _ if parent == INFEASIBLE => None,
-            Role::Whole(activity) | Role::Start(activity) | Role::StartCopy(activity) => {
-                self.timetable.duration(activity, &self.forward.task.numbers, self.forward.values(state), false)
-            }
+            Role::Whole(activity) | Role::Start(activity) | Role::StartCopy(activity) => self
+                .timetable
+                .duration(activity, &self.forward.task.numbers, self.forward.values(state), false),
             _ => Some([0; 2]),
         };
         let Some(duration) = duration else { return Ok(()) };
@@ -139,7 +172,13 @@ impl Space for Timed<'_> {
         let node = u32::try_from(self.nodes.len()).map_err(|_| Stop::Memory)?;
         self.wind(parent as u32, budget)?;
         let price = self.nodes[parent as usize].price + self.timetable.prices[operator];
-        self.nodes.push(Node { parent: parent as u32, depth: self.path.len() as u32 + 1, operator, duration, price });
+        self.nodes.push(Node {
+            parent: parent as u32,
+            depth: self.path.len() as u32 + 1,
+            operator,
+            duration,
+            price,
+        });
         if self.push(node, budget)? && self.value() < self.ceiling {
             *word = node.into();
         } else {
@@ -169,13 +208,20 @@ impl Elapsed {
 }
 
 impl Heuristic<Timed<'_>> for Elapsed {
-    fn evaluate(&mut self, space: &mut Timed, visit: &Visit, _: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Timed,
+        visit: &Visit,
+        _: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         let (state, node) = parts(visit.state);
         if node == INFEASIBLE {
             return Ok(None);
         }
         space.wind(node as u32, budget)?;
-        let (own, (id, is_new)) = (((rank(space.value()), space.scheduler.makespan), node), self.seen.insert(state, budget)?);
+        let (own, (id, is_new)) =
+            (((rank(space.value()), space.scheduler.makespan), node), self.seen.insert(state, budget)?);
         self.best.extend(is_new.then_some(own));
         if self.reopens && own.0 < self.best[id].0 {
             self.best[id] = own;
@@ -199,7 +245,13 @@ impl<'a> Extension<'a> for Timed<'a> {
 pub struct Untimed<H>(pub H);
 
 impl<'a, S: Extension<'a>, H: Heuristic<Forward<'a>>> Heuristic<S> for Untimed<H> {
-    fn evaluate(&mut self, space: &mut S, visit: &Visit, advice: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut S,
+        visit: &Visit,
+        advice: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         self.0.evaluate(space.forward(), &Visit { state: parts(visit.state).0, ..*visit }, advice, budget)
     }
 }
@@ -218,15 +270,30 @@ impl<'a> Punctual<'a> {
     pub fn new(space: &mut Timed<'a>, plan: RelaxedPlan<'a>, rate: f64) -> Self {
         let task = space.forward.task;
         let facts = FactId::all(if rate > 0.0 { task.fact_count() } else { 0 });
-        Self { plan, cells: facts.map(|fact| task.atom(fact).map(|atom| space.scheduler.cell(Cell::Atom(atom)))).collect(), rate }
+        Self {
+            plan,
+            cells: facts
+                .map(|fact| task.atom(fact).map(|atom| space.scheduler.cell(Cell::Atom(atom))))
+                .collect(),
+            rate,
+        }
     }
 }
 
 impl Heuristic<Timed<'_>> for Punctual<'_> {
-    fn evaluate(&mut self, space: &mut Timed, visit: &Visit, advice: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Timed,
+        visit: &Visit,
+        advice: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         let state = parts(visit.state).0;
         if !self.cells.is_empty() {
-            let delay = |fact: &FactId| self.cells[*fact].map_or(0, |cell| (space.scheduler.availability(cell)[1] as f64 * self.rate) as u32);
+            let delay = |fact: &FactId| {
+                self.cells[*fact]
+                    .map_or(0, |cell| (space.scheduler.availability(cell)[1] as f64 * self.rate) as u32)
+            };
             self.plan.delays.clear();
             self.plan.delays.extend(space.forward.facts(state).iter().map(delay));
             budget.tick(3 * self.plan.delays.len())?;

@@ -48,7 +48,12 @@ struct Zone {
 impl Zone {
     fn encode(&self) -> Vec<i64> {
         let header = [self.running.len() as i64, self.next_event, self.last];
-        header.iter().chain(self.running.iter().flatten()).chain(self.bounds.iter().flatten()).copied().collect()
+        header
+            .iter()
+            .chain(self.running.iter().flatten())
+            .chain(self.bounds.iter().flatten())
+            .copied()
+            .collect()
     }
 
     /// The length of an encoded zone's part before the bounds.
@@ -59,7 +64,12 @@ impl Zone {
     fn decode(row: &[i64]) -> Self {
         let (header, bounds) = row.split_at(Self::header(row));
         let running = header[3..].as_chunks().0.to_vec();
-        Self { next_event: row[1], last: row[2], bounds: bounds.chunks(FIXED_CLOCKS + running.len()).map(<[_]>::to_vec).collect(), running }
+        Self {
+            next_event: row[1],
+            last: row[2],
+            bounds: bounds.chunks(FIXED_CLOCKS + running.len()).map(<[_]>::to_vec).collect(),
+            running,
+        }
     }
 
     /// Requires `left - right` to be within `bound`, unless that leaves nothing.
@@ -107,7 +117,14 @@ pub struct Zones<'a> {
 
 impl<'a> Zones<'a> {
     pub fn new(model: &'a Model, forward: Forward<'a>, timetable: &'a Timetable) -> Self {
-        Self { model, forward, timetable, footprints: Footprints::new(model, timetable), zones: Interner::default(), has_overflowed: false }
+        Self {
+            model,
+            forward,
+            timetable,
+            footprints: Footprints::new(model, timetable),
+            zones: Interner::default(),
+            has_overflowed: false,
+        }
     }
 
     fn event_time(&mut self, event: i64) -> Option<[i64; 2]> {
@@ -124,7 +141,11 @@ impl<'a> Zones<'a> {
         }
         let deadline = self.event_time(zone.next_event);
         let limits = (FIXED_CLOCKS..).zip(zone.running.clone());
-        for (clock, most) in limits.clone().map(|(clock, job)| (clock, job[2])).chain(deadline.map(|time| (SINCE_START, time[1]))) {
+        for (clock, most) in limits
+            .clone()
+            .map(|(clock, job)| (clock, job[2]))
+            .chain(deadline.map(|time| (SINCE_START, time[1])))
+        {
             if zone.constrain(clock, 0, at_most(most)).is_none() {
                 return Ok(EMPTY);
             }
@@ -147,7 +168,12 @@ impl<'a> Zones<'a> {
         let place = |zone: &Zone, activity: u32| zone.running.partition_point(|job| job[0] < activity.into());
         match role {
             Role::Start(activity) => {
-                let duration = self.timetable.duration(activity, &self.forward.task.numbers, self.forward.values(state), true);
+                let duration = self.timetable.duration(
+                    activity,
+                    &self.forward.task.numbers,
+                    self.forward.values(state),
+                    true,
+                );
                 self.has_overflowed |= duration.is_none();
                 let ([least, most], place) = (duration?, place(&zone, activity));
                 zone.running.insert(place, [activity.into(), least, most]);
@@ -183,7 +209,12 @@ impl Space for Zones<'_> {
     }
 
     fn initial(&mut self, state: &mut [Word], budget: &mut Budget) -> Result<(), Stop> {
-        let zone = Zone { next_event: 0, last: -1, running: Vec::new(), bounds: vec![vec![ZERO; FIXED_CLOCKS]; FIXED_CLOCKS] };
+        let zone = Zone {
+            next_event: 0,
+            last: -1,
+            running: Vec::new(),
+            bounds: vec![vec![ZERO; FIXED_CLOCKS]; FIXED_CLOCKS],
+        };
         let facts = self.forward.initial_state();
         let zone = self.settle(zone, &facts, budget)?;
         state.copy_from_slice(&[facts, vec![zone]].concat());
@@ -194,7 +225,12 @@ impl Space for Zones<'_> {
         Ok(parts(state).1 != EMPTY && self.forward.is_goal(state, budget)?)
     }
 
-    fn steps(&mut self, state: &[Word], steps: &mut Vec<OperatorId>, budget: &mut Budget) -> Result<(), Stop> {
+    fn steps(
+        &mut self,
+        state: &[Word],
+        steps: &mut Vec<OperatorId>,
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
         self.forward.steps(state, steps, budget)
     }
 
@@ -204,9 +240,16 @@ impl Space for Zones<'_> {
 
     fn apply(&mut self, state: &mut [Word], operator: OperatorId, budget: &mut Budget) -> Result<(), Stop> {
         let (word, state) = state.split_last_mut().expect("it has a zone");
-        let (zone, role) = (Zone::decode(&self.zones.rows()[std::mem::replace(word, EMPTY) as usize]), self.timetable.roles[operator]);
+        let (zone, role) = (
+            Zone::decode(&self.zones.rows()[std::mem::replace(word, EMPTY) as usize]),
+            self.timetable.roles[operator],
+        );
         // An action that takes no time does not interfere with itself.
-        let last = self.timetable.roles.get(zone.last as usize).filter(|last| last.activity() != role.activity() || last.is_end() || !role.is_end());
+        let last = self
+            .timetable
+            .roles
+            .get(zone.last as usize)
+            .filter(|last| last.activity() != role.activity() || last.is_end() || !role.is_end());
         let is_apart = last.map_or(Ok(false), |&last| self.footprints.interfere(last, role, budget))?;
         if let Some(zone) = self.happen(zone, state, role, is_apart) {
             self.forward.apply(state, operator, budget)?;
@@ -233,7 +276,13 @@ impl Inclusion {
 }
 
 impl Heuristic<Zones<'_>> for Inclusion {
-    fn evaluate(&mut self, space: &mut Zones, visit: &Visit, _: &mut Advice, budget: &mut Budget) -> Result<Option<Cost>, Stop> {
+    fn evaluate(
+        &mut self,
+        space: &mut Zones,
+        visit: &Visit,
+        _: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
         let (state, zone) = parts(visit.state);
         if zone == EMPTY {
             return Ok(None);
@@ -243,7 +292,8 @@ impl Heuristic<Zones<'_>> for Inclusion {
         let row = |zone: Word| &space.zones.rows()[zone as usize];
         let includes = |outer: Word, inner: Word| {
             let header = Zone::header(row(inner));
-            row(outer).starts_with(&row(inner)[..header]) && row(outer)[header..].iter().zip(&row(inner)[header..]).all(|(outer, inner)| outer >= inner)
+            row(outer).starts_with(&row(inner)[..header])
+                && row(outer)[header..].iter().zip(&row(inner)[header..]).all(|(outer, inner)| outer >= inner)
         };
         budget.tick(20 * self.zones[id].len())?;
         if self.zones[id].iter().any(|&other| includes(other, zone)) {

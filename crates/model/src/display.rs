@@ -1,8 +1,8 @@
 //! Parts of a model in the user's own names, for messages and plans.
 
 use crate::{
-    Cell, Condition, Expression, Fluent, GroundAction, GroundAtom, Model, ObjectId, Operator, Term, Variable, VariableId,
-    WrittenStep, number,
+    Cell, Condition, Expression, Fluent, GroundAction, GroundAtom, Model, ObjectId, Operator, Term, Variable,
+    VariableId, WrittenStep, number,
 };
 
 pub(crate) fn list(head: &str, parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -20,7 +20,10 @@ impl Model {
 
     /// `(function object ...)`
     pub fn show_fluent(&self, fluent: &Fluent) -> String {
-        list(&self.functions[fluent.function].name, fluent.arguments.iter().map(|&object| &self.objects[object].name))
+        list(
+            &self.functions[fluent.function].name,
+            fluent.arguments.iter().map(|&object| &self.objects[object].name),
+        )
     }
 
     /// The atom or the fluent.
@@ -113,9 +116,10 @@ impl Scope<'_> {
                 self.application(&self.model.predicates[atom.predicate].name, &atom.terms, quantified)
             }
             Condition::Equal(left, right) => self.application("=", &[*left, *right], quantified),
-            Condition::Compare(comparison) => {
-                list(comparison.comparator.sign(), comparison.sides.iter().map(|side| self.expression(side, quantified)))
-            }
+            Condition::Compare(comparison) => list(
+                comparison.comparator.sign(),
+                comparison.sides.iter().map(|side| self.expression(side, quantified)),
+            ),
             Condition::Not(part) => junction("not", std::slice::from_ref(part)),
             Condition::And(parts) => junction("and", parts),
             Condition::Or(parts) => junction("or", parts),

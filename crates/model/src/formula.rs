@@ -104,7 +104,9 @@ impl Condition {
         match self {
             Self::Atom(_) | Self::Equal(..) | Self::Compare(_) => visit(self, positive),
             Self::Not(part) => part.each_leaf(!positive, visit),
-            Self::And(parts) | Self::Or(parts) => parts.iter().for_each(|part| part.each_leaf(positive, visit)),
+            Self::And(parts) | Self::Or(parts) => {
+                parts.iter().for_each(|part| part.each_leaf(positive, visit))
+            }
             Self::Exists(_, part) | Self::Forall(_, part) => part.each_leaf(positive, visit),
         }
     }

@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use planward_base::{Budget, Stop};
 
 use crate::{
-    Action, Comparison, Condition, Effect, Expression, Fluent, GroundAtom, Model, ObjectId, Variable, VariableId,
+    Action, Comparison, Condition, Effect, Expression, Fluent, GroundAtom, Model, ObjectId, Variable,
+    VariableId,
 };
 
 /// A part of the state that can change.
@@ -76,7 +77,13 @@ impl<'a> Mentions<'a> {
     }
 
     /// What the start or the end of an action mentions. An instantaneous action has only a start.
-    pub fn of_snap(model: &'a Model, action: &'a Action, arguments: &[ObjectId], is_end: bool, budget: &mut Budget) -> Result<Self, Stop> {
+    pub fn of_snap(
+        model: &'a Model,
+        action: &'a Action,
+        arguments: &[ObjectId],
+        is_end: bool,
+        budget: &mut Budget,
+    ) -> Result<Self, Stop> {
         let mut mentions = Self::new(model, &action.variables, arguments);
         let (condition, effect) = match &action.durative {
             Some(durative) if is_end => (&durative.end_condition, &durative.end_effect),
@@ -125,18 +132,23 @@ impl<'a> Mentions<'a> {
         budget.tick(20)?;
         match effect {
             Effect::Add(atom) => self.accesses.push((Cell::Atom(atom.resolve(&self.binding)), Access::Add)),
-            Effect::Delete(atom) => self.accesses.push((Cell::Atom(atom.resolve(&self.binding)), Access::Delete)),
+            Effect::Delete(atom) => {
+                self.accesses.push((Cell::Atom(atom.resolve(&self.binding)), Access::Delete))
+            }
             Effect::Update(update) => {
                 self.expression(&update.amount);
                 let access = if update.is_additive() { Access::Shift } else { Access::Exclusive };
-                self.accesses.push((Cell::Fluent(Fluent::new(update.function, &update.terms, &self.binding)), access));
+                self.accesses
+                    .push((Cell::Fluent(Fluent::new(update.function, &update.terms, &self.binding)), access));
             }
             Effect::And(parts) => parts.iter().try_for_each(|part| self.effect(part, budget))?,
             Effect::When(condition, part) => {
                 self.condition(condition, budget)?;
                 self.effect(part, budget)?;
             }
-            Effect::Forall(variables, part) => self.for_all(variables, &mut |own| own.effect(part, budget))?,
+            Effect::Forall(variables, part) => {
+                self.for_all(variables, &mut |own| own.effect(part, budget))?
+            }
         }
         Ok(())
     }

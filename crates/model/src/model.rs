@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use fixedbitset::FixedBitSet;
 use planward_base::id;
 
-use crate::{Arguments, Condition, Durative, Effect, Expression, Feature, Features, GroundAtom, Number, Span, Term, TimedEvent};
+use crate::{
+    Arguments, Condition, Durative, Effect, Expression, Feature, Features, GroundAtom, Number, Span, Term,
+    TimedEvent,
+};
 
 id! {
     /// A position in [`Model::types`].
@@ -211,11 +214,15 @@ impl Model {
 
     /// The first use of a feature that makes its plans schedules.
     pub fn temporal(&self) -> Option<(Feature, Span)> {
-        self.features.iter().find(|(feature, _)| matches!(feature, Feature::DurativeActions | Feature::TimedInitialLiterals))
+        self.features
+            .iter()
+            .find(|(feature, _)| matches!(feature, Feature::DurativeActions | Feature::TimedInitialLiterals))
     }
 
     /// The value of an expression in the initial state.
     pub fn initial_value(&self, expression: &Expression, binding: &[ObjectId]) -> Option<Number> {
-        expression.evaluate(Some(&Number::default()), &|function, terms| self.functions[function].value(terms, binding).cloned())
+        expression.evaluate(Some(&Number::default()), &|function, terms| {
+            self.functions[function].value(terms, binding).cloned()
+        })
     }
 }

@@ -38,7 +38,10 @@ pub fn read_plan(
                 inside.push_str(word);
                 continue;
             };
-            match (number::parse(&format!("{inside}{last}")), steps.last_mut().and_then(|step| step.timing.as_mut())) {
+            match (
+                number::parse(&format!("{inside}{last}")),
+                steps.last_mut().and_then(|step| step.timing.as_mut()),
+            ) {
                 (None, _) => log.add(not_a_step(node)),
                 (duration, Some(timing)) => timing.duration = duration,
                 _ => {}

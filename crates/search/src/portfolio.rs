@@ -6,8 +6,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use planward_base::{Budget, Cancel, Stop};
 use crate::{Cost, Statistics, Step};
+use planward_base::{Budget, Cancel, Stop};
 
 use crate::progress::Progress;
 use crate::solver::{Converted, Incomplete};
@@ -120,7 +120,10 @@ impl<'a, T: Send + 'a> Member<'a, T> {
     }
 
     /// Makes its plans into plans of another kind, where that is possible. It then knows no bound and proves nothing.
-    pub fn map<U: Send + 'a>(self, convert: impl FnMut(Vec<T>, &mut Budget) -> Result<Option<Vec<U>>, Stop> + Send + 'a) -> Member<'a, U> {
+    pub fn map<U: Send + 'a>(
+        self,
+        convert: impl FnMut(Vec<T>, &mut Budget) -> Result<Option<Vec<U>>, Stop> + Send + 'a,
+    ) -> Member<'a, U> {
         self.wrap(|inner| Box::new(Converted(inner, convert)))
     }
 
@@ -129,7 +132,10 @@ impl<'a, T: Send + 'a> Member<'a, T> {
         self.wrap(|inner| Box::new(Incomplete(inner)))
     }
 
-    fn wrap<U>(self, wrap: impl FnOnce(Box<dyn Solver<T> + 'a>) -> Box<dyn Solver<U> + 'a> + Send + 'a) -> Member<'a, U> {
+    fn wrap<U>(
+        self,
+        wrap: impl FnOnce(Box<dyn Solver<T> + 'a>) -> Box<dyn Solver<U> + 'a> + Send + 'a,
+    ) -> Member<'a, U> {
         let Self { name, share, pass, slowdown, needs_plan, build, progress, leads, .. } = self;
         let build = build.map(|build| Box::new(|budget: &mut Budget| build(budget).map(wrap)) as Build<U>);
         Member { name, share, pass, slowdown, needs_plan, build, solver: None, progress, leads }
@@ -175,10 +181,12 @@ pub struct Portfolio<'a, T = Step> {
     pub judge: &'a mut Judge<'a, T>,
 }
 
+type SharedBest<T> = Option<Arc<Best<T>>>;
+
 struct Board<'a, 'b, T> {
     portfolio: Portfolio<'b, T>,
     idle: Vec<Member<'a, T>>,
-    best: Option<Arc<Best<T>>>,
+    best: SharedBest<T>,
     conclusion: Conclusion<'a, T>,
     /// Flipped when the verdict stands.
     done: Cancel,
@@ -186,7 +194,10 @@ struct Board<'a, 'b, T> {
 
 impl<'b, T: Send + Sync> Portfolio<'b, T> {
     /// Runs `members` until the aim is reached, a proof ends the search, or a limit is hit.
-    pub fn run<'a>(self, members: Vec<Member<'a, T>>, budget: &mut Budget) -> Conclusion<'a, T> where T: 'a {
+    pub fn run<'a>(self, members: Vec<Member<'a, T>>, budget: &mut Budget) -> Conclusion<'a, T>
+    where
+        T: 'a,
+    {
         let (done, helpers) = (Cancel::default(), self.threads.min(members.len()).saturating_sub(1));
         let conclusion = Conclusion {
             verdict: Verdict::GaveUp,
@@ -240,7 +251,7 @@ fn take_turn<'a, T: Send + 'a>(board: &Mutex<Board<'a, '_, T>>, budget: &mut Bud
 }
 
 impl<'a, T> Board<'a, '_, T> {
-    fn next(&mut self) -> Option<(Member<'a, T>, Option<Arc<Best<T>>>)> {
+    fn next(&mut self) -> Option<(Member<'a, T>, SharedBest<T>)> {
         let has_plan = self.best.is_some();
         let finished: Vec<_> =
             self.idle.extract_if(.., |member| has_plan && member.needs_plan == Some(false)).collect();
@@ -311,7 +322,8 @@ impl<'a, T> Board<'a, '_, T> {
         match (self.portfolio.judge)(&plan, self.conclusion.upper_bound, budget) {
             Ok(Some(cost)) if self.conclusion.upper_bound.is_some_and(|best| best <= cost) => {}
             Ok(Some(cost)) => {
-                (self.best, self.conclusion.upper_bound, self.conclusion.finder) = (Some(Arc::new(Best { plan, cost })), Some(cost), finder)
+                (self.best, self.conclusion.upper_bound, self.conclusion.finder) =
+                    (Some(Arc::new(Best { plan, cost })), Some(cost), finder)
             }
             Ok(None) => self.conclude(Verdict::GaveUp),
             Err(stop) => self.conclude(Verdict::Stopped(stop)),

@@ -3,8 +3,8 @@
 //! Greedy search has heavy tails: an early bad choice can cost everything, and another seed avoids it. When looking
 //! for better plans, a restart lets the search revise its first steps (Richter, Thayer and Ruml, 2010).
 
-use planward_base::{Budget, Stop};
 use crate::Statistics;
+use planward_base::{Budget, Stop};
 
 use crate::{Best, Report, Solver};
 

@@ -3,8 +3,8 @@
 //! Leave one action out, and with it every later one that no longer applies. If the goal still holds, they were
 //! not needed. Once the state agrees with the old plan's again, the rest is known to work.
 
-use planward_base::{Budget, Stop};
 use crate::{Space, Step};
+use planward_base::{Budget, Stop};
 
 /// The effort is quadratic in the plan's length, so it gets the first of these, or four times what the search has had, but
 /// never more than the second.
@@ -12,7 +12,8 @@ const TICKS: (u64, u64) = (20_000_000, 200_000_000);
 
 /// A plan that is a subsequence of `plan`.
 pub fn shorten(space: &mut impl Space, mut plan: Vec<Step>, budget: &mut Budget) -> Result<Vec<Step>, Stop> {
-    budget.within((4 * budget.spent()).clamp(TICKS.0, TICKS.1), |budget| eliminate(space, &mut plan, budget))?;
+    budget
+        .within((4 * budget.spent()).clamp(TICKS.0, TICKS.1), |budget| eliminate(space, &mut plan, budget))?;
     Ok(plan)
 }
 

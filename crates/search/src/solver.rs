@@ -1,7 +1,7 @@
 //! What the portfolio asks of a method.
 
-use planward_base::{Budget, Stop};
 use crate::{Cost, Statistics, Step};
+use planward_base::{Budget, Stop};
 
 /// The best plan so far.
 pub struct Best<T = Step> {
@@ -58,7 +58,9 @@ pub fn proved_unsolvable<'a>() -> Box<dyn Solver + 'a> {
 /// A solver whose plans are converted to another kind.
 pub(crate) struct Converted<'a, T, F>(pub Box<dyn Solver<T> + 'a>, pub F);
 
-impl<T, U, F: FnMut(Vec<T>, &mut Budget) -> Result<Option<Vec<U>>, Stop> + Send> Solver<U> for Converted<'_, T, F> {
+impl<T, U, F: FnMut(Vec<T>, &mut Budget) -> Result<Option<Vec<U>>, Stop> + Send> Solver<U>
+    for Converted<'_, T, F>
+{
     fn run(&mut self, ticks: u64, _: Option<&Best<U>>, budget: &mut Budget) -> Result<Report<U>, Stop> {
         Ok(match self.0.run(ticks, None, budget)? {
             Report::Plan(plan) => (self.1)(plan, budget)?.map_or(Report::Paused, Report::Plan),
@@ -77,7 +79,9 @@ pub(crate) struct Incomplete<'a, T>(pub Box<dyn Solver<T> + 'a>);
 
 impl<T> Solver<T> for Incomplete<'_, T> {
     fn run(&mut self, ticks: u64, best: Option<&Best<T>>, budget: &mut Budget) -> Result<Report<T>, Stop> {
-        self.0.run(ticks, best, budget).map(|report| if matches!(report, Report::Exhausted) { Report::GaveUp } else { report })
+        self.0
+            .run(ticks, best, budget)
+            .map(|report| if matches!(report, Report::Exhausted) { Report::GaveUp } else { report })
     }
 
     fn statistics(&self) -> Statistics {

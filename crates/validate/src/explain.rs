@@ -32,7 +32,8 @@ impl<'a> History<'a> {
     pub fn record(&mut self, author: Author, before: &State, change: &Change) {
         let adds: FxHashSet<_> = change.adds.iter().collect();
         let added = change.adds.iter().filter(|atom| !before.atoms.contains(atom));
-        let deleted = change.deletes.iter().filter(|atom| before.atoms.contains(atom) && !adds.contains(atom));
+        let deleted =
+            change.deletes.iter().filter(|atom| before.atoms.contains(atom) && !adds.contains(atom));
         self.changed_by.extend(added.chain(deleted).map(|atom| (atom.clone(), author)));
     }
 }
@@ -65,7 +66,8 @@ pub fn obstacle<'a>(
     let model = interpreter.model;
     let (update, frame, contradicts) = match obstacle {
         Obstacle::Unmet(condition, mut frame) => {
-            let part = culprit(&mut Evaluation::new(interpreter, state, budget), condition, true, &mut frame)?;
+            let part =
+                culprit(&mut Evaluation::new(interpreter, state, budget), condition, true, &mut frame)?;
             return Ok(describe(model, state, part, &frame, owner, history));
         }
         Obstacle::Undefined(update, frame) => (update, frame, false),
@@ -90,7 +92,8 @@ fn values(model: &Model, state: &State, expressions: &[Expression], frame: &Fram
         expression.each_function(&mut |function, terms| {
             let fluent = Fluent::new(function, terms, &frame.binding);
             let value = state.value(model, &fluent).map(|value| format!("is {}", number::format(value)));
-            let part = format!("{} {}", model.show_fluent(&fluent), value.as_deref().unwrap_or("has no value"));
+            let part =
+                format!("{} {}", model.show_fluent(&fluent), value.as_deref().unwrap_or("has no value"));
             parts.extend(Some(part).filter(|part| !parts.contains(part)));
         });
     }
@@ -130,7 +133,8 @@ fn describe(
     let is = !wanted;
     if let Condition::Compare(comparison) = part {
         let shown = scope.show_condition(part);
-        let text = if wanted { format!("{shown} does not hold") } else { format!("(not {shown}) does not hold") };
+        let text =
+            if wanted { format!("{shown} does not hold") } else { format!("(not {shown}) does not hold") };
         let related = vec![(comparison.span, "the condition".to_owned())];
         let values = values(model, state, &comparison.sides, frame).map(|values| format!(": {values}"));
         return Reason { text: text + &values.unwrap_or_default(), cause: None, related };

@@ -107,13 +107,22 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The goal as a step that changes nothing.
-    pub(crate) fn finish(&self, state: &State, budget: &mut Budget) -> Result<Result<Change, Obstacle<'a>>, Stop> {
+    pub(crate) fn finish(
+        &self,
+        state: &State,
+        budget: &mut Budget,
+    ) -> Result<Result<Change, Obstacle<'a>>, Stop> {
         let goal = &self.model.goal;
         self.happen(state, &goal.condition, [], &mut Frame::new(&goal.variables, &[]), budget)
     }
 
     /// What an instantaneous `step` does in `state`, if it can be applied.
-    pub fn change(&self, state: &State, step: &GroundAction, budget: &mut Budget) -> Result<Option<Change>, Stop> {
+    pub fn change(
+        &self,
+        state: &State,
+        step: &GroundAction,
+        budget: &mut Budget,
+    ) -> Result<Option<Change>, Stop> {
         Ok(self.attempt(state, step, budget)?.ok())
     }
 
@@ -125,7 +134,13 @@ impl<'a> Interpreter<'a> {
     ) -> Result<Result<Change, Obstacle<'a>>, Stop> {
         let action = &self.model.actions[step.action];
         let frame = Frame::new(&action.variables, &step.arguments);
-        self.happen(state, &action.precondition, [(&action.effect, frame.clone())], &mut frame.clone(), budget)
+        self.happen(
+            state,
+            &action.precondition,
+            [(&action.effect, frame.clone())],
+            &mut frame.clone(),
+            budget,
+        )
     }
 
     /// What `effects` do together in `state`, where `condition` must hold under `frame`.
@@ -143,8 +158,14 @@ impl<'a> Interpreter<'a> {
         }
         let mut change = Change::default();
         for (effect, mut frame) in effects {
-            if let Some((update, contradicts)) = self.collect(effect, &mut evaluation, &mut frame, &mut change)? {
-                return Ok(Err(if contradicts { Obstacle::Contradictory(update, frame) } else { Obstacle::Undefined(update, frame) }));
+            if let Some((update, contradicts)) =
+                self.collect(effect, &mut evaluation, &mut frame, &mut change)?
+            {
+                return Ok(Err(if contradicts {
+                    Obstacle::Contradictory(update, frame)
+                } else {
+                    Obstacle::Undefined(update, frame)
+                }));
             }
         }
         Ok(Ok(Change { reads: evaluation.reads, fluent_reads: evaluation.fluent_reads, ..change }))
@@ -163,7 +184,9 @@ impl<'a> Interpreter<'a> {
             Effect::Add(atom) => change.adds.push(atom.resolve(&frame.binding)),
             Effect::Delete(atom) => change.deletes.push(atom.resolve(&frame.binding)),
             Effect::Update(update) => {
-                let Some(result) = self.result(update, evaluation, frame) else { return Ok(Some((update, false))) };
+                let Some(result) = self.result(update, evaluation, frame) else {
+                    return Ok(Some((update, false)));
+                };
                 if number::bits(&result) > 2 * number::MAX_BITS {
                     return Err(Stop::Memory);
                 }
@@ -174,7 +197,10 @@ impl<'a> Interpreter<'a> {
                     !change.assignments.contains_key(&fluent)
                 } else {
                     !change.shifts.contains_key(&fluent)
-                        && change.assignments.insert(fluent, result.clone()).is_none_or(|other| other == result)
+                        && change
+                            .assignments
+                            .insert(fluent, result.clone())
+                            .is_none_or(|other| other == result)
                 };
                 failure = (!agrees).then_some((&**update, true));
             }
@@ -191,7 +217,8 @@ impl<'a> Interpreter<'a> {
                 }
             }
             Effect::Forall(variables, part) => {
-                let guard = if let Effect::When(condition, _) = &**part { Some((condition, true)) } else { None };
+                let guard =
+                    if let Effect::When(condition, _) = &**part { Some((condition, true)) } else { None };
                 evaluation.any(variables, guard, frame, &mut |evaluation, frame| {
                     failure = self.collect(part, evaluation, frame, change)?;
                     Ok(failure.is_some())
@@ -205,7 +232,9 @@ impl<'a> Interpreter<'a> {
     fn result(&self, update: &Update, evaluation: &mut Evaluation, frame: &Frame) -> Option<Number> {
         let amount = evaluation.value(&update.amount, frame)?;
         let Some(operator) = update.operator else { return Some(amount) };
-        let old = evaluation.state.value(self.model, &Fluent::new(update.function, &update.terms, &frame.binding))?;
+        let old = evaluation
+            .state
+            .value(self.model, &Fluent::new(update.function, &update.terms, &frame.binding))?;
         match operator {
             Operator::Add => Some(amount),
             Operator::Subtract => Some(-amount),

@@ -138,9 +138,10 @@ fn conclude(
             let span = model.metric.as_ref().map(|metric| metric.span);
             Diagnostic::error("metric", span, "the metric has no value at the end of the plan")
         }
-        (Err(obstacle), _) => explain::obstacle(interpreter, state, obstacle, model.goal.span, history, budget)?
-            .into_diagnostic("goal", None, "the plan does not reach the goal"),
+        (Err(obstacle), _) => {
+            explain::obstacle(interpreter, state, obstacle, model.goal.span, history, budget)?
+                .into_diagnostic("goal", None, "the plan does not reach the goal")
+        }
     };
     Ok(Err(Flaw { step: None, diagnostic }))
 }
-

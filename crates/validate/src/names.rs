@@ -31,7 +31,10 @@ impl<'a> Names<'a> {
     pub fn step(&self, written: &WrittenStep, number: usize) -> Result<GroundAction, Box<Flaw>> {
         self.look_up(written).map_err(|(problem, help)| {
             let message = format!("step {number}, {written}, {problem}");
-            Box::new(Flaw { step: Some(number), diagnostic: Diagnostic::error("unknown-step", written.span, message).help(help) })
+            Box::new(Flaw {
+                step: Some(number),
+                diagnostic: Diagnostic::error("unknown-step", written.span, message).help(help),
+            })
         })
     }
 

@@ -76,7 +76,15 @@ pub fn follow_schedule(
 ) -> Result<Result<Number, Flaw>, Stop> {
     let interpreter = Interpreter::new(model);
     let (state, history) = (interpreter.initial_state(), History::new(plan, &|place| place + 1));
-    let mut run = Run { interpreter: &interpreter, plan, steps: Vec::new(), state, history, running: Vec::new(), budget };
+    let mut run = Run {
+        interpreter: &interpreter,
+        plan,
+        steps: Vec::new(),
+        state,
+        history,
+        running: Vec::new(),
+        budget,
+    };
     match run.follow(visit) {
         Ok(()) => {}
         Err(Failure::Flaw(flaw)) => return Ok(Err(*flaw)),
@@ -140,8 +148,13 @@ impl<'a> Run<'a, '_> {
             let step = names.step(written, index + 1).map_err(Failure::Flaw)?;
             let action = &model.actions[step.action];
             let flaw = |problem: &str| {
-                let error = Diagnostic::error("timing", written.span, format!("step {}, {written}, {problem}", index + 1));
-                let diagnostic = error.help("a step of a schedule looks like `0.000: (action ...) [1.000]`".to_owned());
+                let error = Diagnostic::error(
+                    "timing",
+                    written.span,
+                    format!("step {}, {written}, {problem}", index + 1),
+                );
+                let diagnostic =
+                    error.help("a step of a schedule looks like `0.000: (action ...) [1.000]`".to_owned());
                 Failure::Flaw(Box::new(Flaw { step: Some(index + 1), diagnostic }))
             };
             let timing = written.timing.as_deref().ok_or_else(|| flaw("has no start time"))?;
@@ -149,7 +162,9 @@ impl<'a> Run<'a, '_> {
                 _ if timing.start < Number::default() => return Err(flaw("starts before time zero")),
                 _ if timing.end() < timing.start => return Err(flaw("has a negative duration")),
                 (Some(_), None) => return Err(flaw("has no duration")),
-                (None, Some(_)) if timing.end() > timing.start => return Err(flaw("is instantaneous, but has a duration")),
+                (None, Some(_)) if timing.end() > timing.start => {
+                    return Err(flaw("is instantaneous, but has a duration"));
+                }
                 (Some(_), Some(_)) => agenda.entry(timing.end()).or_default().push(Happening::End(index)),
                 (None, _) => {}
             }
@@ -179,7 +194,10 @@ impl<'a> Run<'a, '_> {
             Author::Event(event) => (None, None, self.interpreter.model.events[event].span),
         };
         match explain::obstacle(self.interpreter, &self.state, obstacle, owner, &self.history, self.budget) {
-            Ok(reason) => Failure::Flaw(Box::new(Flaw { step, diagnostic: reason.into_diagnostic(code, span, heading) })),
+            Ok(reason) => Failure::Flaw(Box::new(Flaw {
+                step,
+                diagnostic: reason.into_diagnostic(code, span, heading),
+            })),
             Err(stop) => stop.into(),
         }
     }
@@ -191,7 +209,9 @@ impl<'a> Run<'a, '_> {
             for (cell, access) in self.accesses(happening)? {
                 let earlier = users.entry(cell.clone()).or_default();
                 self.budget.tick(20 + earlier.len())?;
-                let clashes = |other: &&(Happening, Access)| other.0.author() != happening.author() && !other.1.commutes_with(access);
+                let clashes = |other: &&(Happening, Access)| {
+                    other.0.author() != happening.author() && !other.1.commutes_with(access)
+                };
                 if let Some(&(other, _)) = earlier.iter().find(clashes) {
                     let message = format!(
                         "at time {}, {} and {} interfere over {}",
@@ -201,9 +221,16 @@ impl<'a> Run<'a, '_> {
                         model.show_cell(&cell)
                     );
                     let step = if let Author::Step(step) = happening.author() { Some(step) } else { None };
-                    let error = Diagnostic::error("interference", step.and_then(|step| self.plan[step].span), message);
+                    let error = Diagnostic::error(
+                        "interference",
+                        step.and_then(|step| self.plan[step].span),
+                        message,
+                    );
                     let diagnostic = error.help("separate them, by 0.001 for example".to_owned());
-                    return Err(Failure::Flaw(Box::new(Flaw { step: step.map(|step| step + 1), diagnostic })));
+                    return Err(Failure::Flaw(Box::new(Flaw {
+                        step: step.map(|step| step + 1),
+                        diagnostic,
+                    })));
                 }
                 earlier.push((happening, access));
             }
@@ -220,7 +247,13 @@ impl<'a> Run<'a, '_> {
             }
             Happening::Start(step) | Happening::End(step) => {
                 let Step { action, frame, .. } = &self.steps[step];
-                Mentions::of_snap(model, action, &frame.binding, matches!(happening, Happening::End(_)), self.budget)?
+                Mentions::of_snap(
+                    model,
+                    action,
+                    &frame.binding,
+                    matches!(happening, Happening::End(_)),
+                    self.budget,
+                )?
             }
         };
         Access::merge(&mut mentions.accesses);
@@ -234,7 +267,11 @@ impl<'a> Run<'a, '_> {
             changes.push(match self.attempt(happening, now)? {
                 Ok(change) => change,
                 Err(obstacle) => {
-                    let heading = format!("at time {}, {} cannot happen", number::format(now), self.describe(happening));
+                    let heading = format!(
+                        "at time {}, {} cannot happen",
+                        number::format(now),
+                        self.describe(happening)
+                    );
                     return Err(self.fail(happening.author(), "precondition", &heading, obstacle));
                 }
             });
@@ -246,9 +283,15 @@ impl<'a> Run<'a, '_> {
         Ok(())
     }
 
-    fn attempt(&mut self, happening: Happening, now: &Number) -> Result<Result<Change, Obstacle<'a>>, Failure> {
+    fn attempt(
+        &mut self,
+        happening: Happening,
+        now: &Number,
+    ) -> Result<Result<Change, Obstacle<'a>>, Failure> {
         let (condition, effects) = match happening {
-            Happening::Event(event) => (&TRUE, vec![(&self.interpreter.model.events[event].effect, Frame::new(&[], &[]))]),
+            Happening::Event(event) => {
+                (&TRUE, vec![(&self.interpreter.model.events[event].effect, Frame::new(&[], &[]))])
+            }
             Happening::Start(step) => {
                 let action = self.steps[step].action;
                 action.durative.iter().try_for_each(|durative| self.begin(step, durative, now))?;
@@ -258,7 +301,10 @@ impl<'a> Run<'a, '_> {
                 let Step { action, frame, deferred, .. } = &mut self.steps[step];
                 let durative = action.durative.as_deref().expect("only durative actions end");
                 let deferred = deferred.drain(..).map(|(deferred, frame)| (&deferred.effect, frame));
-                (&durative.end_condition, [(&durative.end_effect, frame.clone())].into_iter().chain(deferred).collect())
+                (
+                    &durative.end_condition,
+                    [(&durative.end_effect, frame.clone())].into_iter().chain(deferred).collect(),
+                )
             }
         };
         let mut frame = effects[0].1.clone();
@@ -275,11 +321,20 @@ impl<'a> Run<'a, '_> {
         for (comparator, bound) in &durative.duration {
             match evaluation.value(bound, frame) {
                 // The effects see the exact duration, which no decimal may be able to write.
-                Some(exact) if *comparator == Comparator::Equal && is_rounding(&written, &exact) => duration = exact,
+                Some(exact) if *comparator == Comparator::Equal && is_rounding(&written, &exact) => {
+                    duration = exact
+                }
                 Some(exact) if comparator.admits(written.cmp(&exact)) => {}
-                Some(exact) if comparator.admits(std::cmp::Ordering::Equal) && number::places(&exact).is_none() && is_rounding(&written, &exact) => {}
+                Some(exact)
+                    if comparator.admits(std::cmp::Ordering::Equal)
+                        && number::places(&exact).is_none()
+                        && is_rounding(&written, &exact) => {}
                 value => {
-                    let scope = Scope { model: self.interpreter.model, variables: frame.variables, binding: &frame.binding };
+                    let scope = Scope {
+                        model: self.interpreter.model,
+                        variables: frame.variables,
+                        binding: &frame.binding,
+                    };
                     let (shown, value) = (scope.show_expression(bound), value.as_ref().map(number::format));
                     let detail = match value {
                         Some(value) if value == shown => String::new(),
@@ -292,7 +347,8 @@ impl<'a> Run<'a, '_> {
                         number::format(&written),
                         comparator.sign()
                     );
-                    let diagnostic = Diagnostic::error("duration", self.plan[index].span, message).related(action.span, "the action");
+                    let diagnostic = Diagnostic::error("duration", self.plan[index].span, message)
+                        .related(action.span, "the action");
                     return Err(Failure::Flaw(Box::new(Flaw { step: Some(index + 1), diagnostic })));
                 }
             }
@@ -300,12 +356,17 @@ impl<'a> Run<'a, '_> {
         frame.elapsed = Some(duration);
         for effect in &durative.deferred {
             let outer = frame.clone();
-            evaluation.any(&effect.variables, Some((&effect.at_start, true)), frame, &mut |evaluation, frame| {
-                if evaluation.holds(&effect.at_start, frame)? {
-                    deferred.push((effect, Frame { binding: frame.binding.clone(), ..outer.clone() }));
-                }
-                Ok(false)
-            })?;
+            evaluation.any(
+                &effect.variables,
+                Some((&effect.at_start, true)),
+                frame,
+                &mut |evaluation, frame| {
+                    if evaluation.holds(&effect.at_start, frame)? {
+                        deferred.push((effect, Frame { binding: frame.binding.clone(), ..outer.clone() }));
+                    }
+                    Ok(false)
+                },
+            )?;
         }
         Ok(())
     }
@@ -316,7 +377,11 @@ impl<'a> Run<'a, '_> {
             let Step { frame, deferred, .. } = &mut self.steps[index];
             if !evaluation.holds(&durative.invariant, frame)? {
                 let obstacle = Obstacle::Unmet(&durative.invariant, frame.clone());
-                let heading = format!("at time {}, the invariant of {} is broken", number::format(now), self.name(index));
+                let heading = format!(
+                    "at time {}, the invariant of {} is broken",
+                    number::format(now),
+                    self.name(index)
+                );
                 return Err(self.fail(Author::Step(index), "invariant", &heading, obstacle));
             }
             for (effect, mut frame) in std::mem::take(deferred) {
@@ -341,7 +406,8 @@ impl<'a> Run<'a, '_> {
         };
         let mut last = State { values: self.state.values.clone(), ..State::default() };
         flow(&mut last, &(to - from));
-        let mut points: Vec<_> = self.crossings(&last)?.into_iter().map(|share| from + (to - from) * share).collect();
+        let mut points: Vec<_> =
+            self.crossings(&last)?.into_iter().map(|share| from + (to - from) * share).collect();
         points.extend([from.clone(), to.clone()]);
         points.sort();
         points.dedup();
@@ -365,10 +431,20 @@ impl<'a> Run<'a, '_> {
                 continue;
             }
             let mut frame = self.steps[index].frame.clone();
-            match self.interpreter.happen(&self.state, &TRUE, [(&durative.flow, frame.clone())], &mut frame, self.budget)? {
-                Ok(change) => change.shifts.into_iter().for_each(|(fluent, rate)| *rates.entry(fluent).or_default() += rate),
+            match self.interpreter.happen(
+                &self.state,
+                &TRUE,
+                [(&durative.flow, frame.clone())],
+                &mut frame,
+                self.budget,
+            )? {
+                Ok(change) => change
+                    .shifts
+                    .into_iter()
+                    .for_each(|(fluent, rate)| *rates.entry(fluent).or_default() += rate),
                 Err(obstacle) => {
-                    let heading = format!("at time {}, {} cannot go on", number::format(now), self.name(index));
+                    let heading =
+                        format!("at time {}, {} cannot go on", number::format(now), self.name(index));
                     return Err(self.fail(Author::Step(index), "invariant", &heading, obstacle));
                 }
             }
@@ -388,8 +464,13 @@ impl<'a> Run<'a, '_> {
                 for (comparison, binding) in mentions.comparisons {
                     self.budget.tick(1000)?;
                     let gap = |state: &State| {
-                        let lookup = |function, terms: &[_]| state.value(model, &Fluent::new(function, terms, &binding)).cloned();
-                        Some(comparison.sides[0].evaluate(None, &lookup)? - comparison.sides[1].evaluate(None, &lookup)?)
+                        let lookup = |function, terms: &[_]| {
+                            state.value(model, &Fluent::new(function, terms, &binding)).cloned()
+                        };
+                        Some(
+                            comparison.sides[0].evaluate(None, &lookup)?
+                                - comparison.sides[1].evaluate(None, &lookup)?,
+                        )
                     };
                     if let (Some(first), Some(last)) = (gap(&self.state), gap(last))
                         && &first * &last < Number::default()

@@ -13,7 +13,9 @@ mod width;
 use planward_base::{Budget, Stop};
 use planward_ground::normal::Normal;
 use planward_model::Plan;
-use planward_search::{BestFirst, Evaluation, Heuristic, Measure, Queue, Settings, Statistics, Status, Verdict, shorten};
+use planward_search::{
+    BestFirst, Evaluation, Heuristic, Measure, Queue, Settings, Statistics, Status, Verdict, shorten,
+};
 
 use crate::forward::BOOST;
 use relaxed_plan::RelaxedPlan;

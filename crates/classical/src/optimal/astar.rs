@@ -4,7 +4,10 @@ use fastrand::Rng;
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, Forward};
 use planward_heuristics::{Abstractions, Blind, CostPartitioning, Kinds};
-use planward_search::{BestFirst, Cost, Heuristic, Queue, Settings, Space, StateId, Statistics, Status, TieBreak, Best, Report, Solver};
+use planward_search::{
+    Best, BestFirst, Cost, Heuristic, Queue, Report, Settings, Solver, Space, StateId, Statistics, Status,
+    TieBreak,
+};
 
 use super::pruned::{Pruned, Unpruned};
 use crate::{Analysis, HeuristicName};

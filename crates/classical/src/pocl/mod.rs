@@ -10,9 +10,12 @@ mod plan;
 use planward_base::{Budget, Jagged, Stop, bits};
 use planward_ground::{FactId, OperatorId, Task};
 use planward_heuristics::{Combination, FromStart, Pairs};
-use planward_search::{Advice, BestFirst, Cost, Heuristic, Measure, Queue, Settings, Space, Statistics, Status, Step, TieBreak, Visit, Word, Best, Member, Report, Solver};
+use planward_search::{
+    Advice, Best, BestFirst, Cost, Heuristic, Measure, Member, Queue, Report, Settings, Solver, Space,
+    Statistics, Status, Step, TieBreak, Visit, Word,
+};
 
-use crate::{Analysis};
+use crate::Analysis;
 use plan::{Link, PartialPlan, START, StepId};
 
 /// Which open condition is mended next. Threats that leave no choice always go first.

@@ -3,12 +3,12 @@
 
 use planward_base::{Budget, Stop};
 use planward_ground::FactId;
-use planward_search::{Statistics, Best, Report, Solver};
+use planward_search::{Best, Report, Solver, Statistics};
 
 use super::formula::{Encoding, Formula};
 use super::stages::{Stages, patience};
 use super::unrolling::{Answer, Unrolling};
-use crate::{Analysis};
+use crate::Analysis;
 
 /// What a call gets on top of [`patience`].
 const LEAST_TICKS: u64 = 10_000_000;

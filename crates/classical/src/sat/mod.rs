@@ -15,9 +15,9 @@ use std::fmt::Write;
 use planward_base::{Budget, Stop};
 use planward_ground::{OperatorId, Task};
 use planward_heuristics::{Combination, FromStart, Pairs};
-use planward_search::{Cost, Statistics, Best, Member, Report, Solver};
+use planward_search::{Best, Cost, Member, Report, Solver, Statistics};
 
-use crate::{Analysis};
+use crate::Analysis;
 pub(crate) use agenda::staged_sat;
 use focused::focused_sat;
 pub use formula::Encoding;

@@ -5,10 +5,10 @@
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, OperatorId, Task};
 use planward_heuristics::Landmarks;
-use planward_search::{Statistics, Report};
+use planward_search::{Report, Statistics};
 
 use super::formula::Formula;
-use crate::{Analysis};
+use crate::Analysis;
 
 const TICKS_PER_CLAUSE: u64 = 100;
 

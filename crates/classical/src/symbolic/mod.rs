@@ -12,9 +12,9 @@ use oxidd::BooleanFunction;
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, Forward, OperatorId, Task};
 use planward_heuristics::Pairs;
-use planward_search::{Cost, Space, Statistics, Best, Report, Solver};
+use planward_search::{Best, Cost, Report, Solver, Space, Statistics};
 
-use crate::{Analysis};
+use crate::Analysis;
 use apply::and;
 use encoding::{Bdd, Encoding};
 use frontier::Frontier;

@@ -1,6 +1,8 @@
 //! Pictures of graphs whose nodes stand in columns, as SVG or DOT. Large graphs are summarised.
 
+mod chart;
 mod dot;
+mod gantt;
 mod partial_order;
 mod planning_graph;
 mod search_tree;
@@ -10,7 +12,7 @@ mod svg;
 const MAX_LABEL: usize = 48;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Shape {
+pub(crate) enum Shape {
     Fact,
     Action,
     /// A goal, or something on the way to one.

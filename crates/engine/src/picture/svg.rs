@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{Picture, Shape, Stroke};
 
-const CHARACTER: f64 = 7.3;
+pub(super) const CHARACTER: f64 = 7.3;
 const ROW: f64 = 28.0;
 const BOX: f64 = 20.0;
 const MARGIN: f64 = 16.0;
@@ -13,12 +13,22 @@ const GAP: f64 = 44.0;
 /// Mutexes bulge out of their column by at most this much.
 const BULGE: f64 = 56.0;
 
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-fn width(text: &str) -> f64 {
+pub(super) fn width(text: &str) -> f64 {
     text.chars().count() as f64 * CHARACTER
+}
+
+/// The start of an SVG document.
+pub(super) fn document(width: f64, height: f64, title: &str) -> String {
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" viewBox=\"0 0 {width:.0} {height:.0}\" \
+         font-family=\"ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace\" font-size=\"12\" fill=\"#1c2530\">\n\
+         <rect width=\"100%\" height=\"100%\" fill=\"#ffffff\"/>\n<text x=\"{MARGIN}\" y=\"22\" font-size=\"13\" font-weight=\"bold\">{}</text>\n",
+        escaped(title)
+    )
 }
 
 impl Picture {
@@ -44,12 +54,7 @@ impl Picture {
             (0..self.nodes.len()).map(middle).fold(TOP, f64::max) + 2.0 * ROW,
         );
 
-        let mut text = format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{total_width:.0}\" height=\"{height:.0}\" viewBox=\"0 0 {total_width:.0} {height:.0}\" \
-             font-family=\"ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace\" font-size=\"12\" fill=\"#1c2530\">\n\
-             <rect width=\"100%\" height=\"100%\" fill=\"#ffffff\"/>\n<text x=\"{MARGIN}\" y=\"22\" font-size=\"13\" font-weight=\"bold\">{}</text>\n",
-            escaped(&self.title)
-        );
+        let mut text = document(total_width, height, &self.title);
         for (heading, left) in self.headings.iter().zip(&lefts) {
             _ = writeln!(
                 text,

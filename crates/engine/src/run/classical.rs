@@ -94,5 +94,4 @@ impl Run<'_> {
             Err(_) => Status::Unknown(Reason::GaveUp),
         }))
     }
-
 }

@@ -12,7 +12,10 @@ use planward_model::{Diagnostic, number};
 use planward_search::{Aim, Conclusion, Cost, Member, Portfolio, Verdict};
 
 use crate::outcome::json_number;
-use crate::{Budget, Error, Event, Method, Mode, Number, Options, Outcome, Problem, Reason, Solution, Status, Step, members};
+use crate::{
+    Budget, Error, Event, Method, Mode, Number, Options, Outcome, Problem, Reason, Solution, Status, Step,
+    members,
+};
 
 /// A run in progress.
 struct Run<'a> {
@@ -70,14 +73,24 @@ impl Run<'_> {
         statistics.generated += work.generated;
     }
 
-    fn run_portfolio<'a>(&mut self, task: &Task, members: Vec<Member<'a>>, aim: Aim, budget: &mut Budget) -> Conclusion<'a> {
-        let (model, threads, statistics) = (&self.problem.model, members::threads(self.options), &mut self.outcome.statistics);
+    fn run_portfolio<'a>(
+        &mut self,
+        task: &Task,
+        members: Vec<Member<'a>>,
+        aim: Aim,
+        budget: &mut Budget,
+    ) -> Conclusion<'a> {
+        let (model, threads, statistics) =
+            (&self.problem.model, members::threads(self.options), &mut self.outcome.statistics);
         if statistics.ground_actions.is_none() {
-            (statistics.ground_actions, statistics.preparation_seconds) = (Some(task.operator_count()), budget.elapsed().as_secs_f64());
+            (statistics.ground_actions, statistics.preparation_seconds) =
+                (Some(task.operator_count()), budget.elapsed().as_secs_f64());
         }
         let mut judge = |plan: &[planward_search::Step], bound: Option<Cost>, budget: &mut Budget| {
-            let (cost, steps) = (task.cost_of(plan), plan.iter().map(|&operator| model.write_step(&task.action(operator))));
-            Ok((bound.is_some_and(|bound| bound <= cost) || self.publish(steps.collect(), budget)?.is_some()).then_some(cost))
+            let (cost, steps) =
+                (task.cost_of(plan), plan.iter().map(|&operator| model.write_step(&task.action(operator))));
+            Ok((bound.is_some_and(|bound| bound <= cost) || self.publish(steps.collect(), budget)?.is_some())
+                .then_some(cost))
         };
         let conclusion = Portfolio { aim, threads, judge: &mut judge }.run(members, budget);
         self.count(conclusion.statistics);
@@ -155,21 +168,33 @@ impl Run<'_> {
     }
 
     fn conclude(&mut self, conclusion: &Conclusion, scale: &CostScale) -> Status {
-        let (model, Outcome { statistics, solution, lower_bound, .. }) = (&self.problem.model, &mut self.outcome);
-        statistics.parallel_steps = conclusion.statistics.parallel_steps.filter(|_| self.options.implied_method().is_some());
-        let start = model.metric.as_ref().and_then(|metric| model.initial_value(&metric.expression, &[])).unwrap_or_default();
+        let (model, Outcome { statistics, solution, lower_bound, .. }) =
+            (&self.problem.model, &mut self.outcome);
+        statistics.parallel_steps =
+            conclusion.statistics.parallel_steps.filter(|_| self.options.implied_method().is_some());
+        let start = model
+            .metric
+            .as_ref()
+            .and_then(|metric| model.initial_value(&metric.expression, &[]))
+            .unwrap_or_default();
         let maximize = model.metric.as_ref().is_some_and(|metric| metric.maximize);
-        let proved = &scale.unit * number::from_integer(conclusion.lower_bound.min(conclusion.upper_bound.unwrap_or(Cost::MAX)));
+        let proved = &scale.unit
+            * number::from_integer(conclusion.lower_bound.min(conclusion.upper_bound.unwrap_or(Cost::MAX)));
         let proved = if maximize { start - proved } else { start + proved };
         if let Some(solution) = solution {
             solution.optimal = solution.cost == proved;
         }
-        *lower_bound = (conclusion.lower_bound > 0 && conclusion.verdict != Verdict::Unsolvable && !maximize).then_some(proved);
+        *lower_bound = (conclusion.lower_bound > 0 && conclusion.verdict != Verdict::Unsolvable && !maximize)
+            .then_some(proved);
         // Only a sum of costs beyond 64 bits can part the search's proof from the exact one.
         let is_unproved = self.options.mode == Mode::Optimal
             && aim(self.options) == Aim::Within(1, 1)
             && !solution.as_ref().is_some_and(|solution| solution.optimal);
-        self.status(if is_unproved && conclusion.verdict == Verdict::Reached { Verdict::GaveUp } else { conclusion.verdict })
+        self.status(if is_unproved && conclusion.verdict == Verdict::Reached {
+            Verdict::GaveUp
+        } else {
+            conclusion.verdict
+        })
     }
 
     fn status(&self, verdict: Verdict) -> Status {

@@ -16,9 +16,12 @@ impl Run<'_> {
     pub(super) fn solve_numeric(&mut self, normal: &Normal, budget: &mut Budget) -> Result<Status, Stop> {
         let Some(draft) = draft(normal, budget)? else { return Ok(Status::Unsolvable) };
         if draft.has_additive_metric() {
-            return draft.task(None, budget)?.map_or(Ok(Status::Unsolvable), |task| self.search(Analysis::new(task), budget));
+            return draft
+                .task(None, budget)?
+                .map_or(Ok(Status::Unsolvable), |task| self.search(Analysis::new(task), budget));
         }
-        let options = Options { mode: Mode::First, method: self.options.implied_method(), ..self.options.clone() };
+        let options =
+            Options { mode: Mode::First, method: self.options.implied_method(), ..self.options.clone() };
         loop {
             let ceiling = self.outcome.solution.as_ref().map(|best| self.badness(best));
             let verdict = match draft.task(ceiling.as_ref(), budget)?.map(Analysis::new) {

@@ -21,20 +21,30 @@ fn write(model: &Model, schedule: &[Scheduled]) -> Vec<Step> {
 
 impl Run<'_> {
     /// `feature` is the model's first use of time.
-    pub(super) fn solve_temporal(&mut self, (feature, span): (Feature, Span), budget: &mut Budget) -> Result<Status, Stop> {
+    pub(super) fn solve_temporal(
+        &mut self,
+        (feature, span): (Feature, Span),
+        budget: &mut Budget,
+    ) -> Result<Status, Stop> {
         let (model, options) = (&self.problem.model, self.options);
         if let Some(method) = options.implied_method() {
             let help = "leave the choice of method and heuristic to planward".to_owned();
-            return Ok(self.refuse(&Diagnostic::unsupported(&format!("method `{}`", method.name()), feature, span).help(help)));
+            return Ok(self.refuse(
+                &Diagnostic::unsupported(&format!("method `{}`", method.name()), feature, span).help(help),
+            ));
         }
         if options.mode == Mode::Optimal {
             let help = "use `--anytime`, which shortens the schedule without a proof".to_owned();
             return Ok(self.refuse(&Diagnostic::unsupported("an optimal search", feature, span).help(help)));
         }
         let plain = without_deferred_effects(model);
-        let Some(draft) = draft(&Normal::new(&plain, budget)?, budget)? else { return Ok(Status::Unsolvable) };
+        let Some(draft) = draft(&Normal::new(&plain, budget)?, budget)? else {
+            return Ok(Status::Unsolvable);
+        };
         let (temporal, threads) = (Temporal::new(model, &plain, &draft), members::threads(options));
-        let accepts = |schedule: &[Scheduled], budget: &mut Budget| Ok(planward_validate::validate(model, &write(model, schedule), budget)?.is_ok());
+        let accepts = |schedule: &[Scheduled], budget: &mut Budget| {
+            Ok(planward_validate::validate(model, &write(model, schedule), budget)?.is_ok())
+        };
         let members = temporal.members(options.seed.unwrap_or(0), threads, &accepts, budget)?;
         self.outcome.statistics.ground_actions = Some(draft.action_count());
         self.outcome.statistics.preparation_seconds = budget.elapsed().as_secs_f64();

@@ -30,7 +30,11 @@ pub struct Assignment {
 
 impl Assignment {
     pub fn result(&self) -> Sum {
-        if self.is_additive { self.amount.clone().plus(Factor::Fluent(self.fluent).into()) } else { self.amount.clone() }
+        if self.is_additive {
+            self.amount.clone().plus(Factor::Fluent(self.fluent).into())
+        } else {
+            self.amount.clone()
+        }
     }
 }
 
@@ -95,10 +99,14 @@ impl Arithmetic {
             Expression::Function(function, terms) if model.functions[*function].changes => {
                 Some(Factor::Fluent(self.fluent(model, Fluent::new(*function, terms, binding))).into())
             }
-            Expression::Function(function, terms) => Some(model.functions[*function].value(terms, binding)?.clone().into()),
+            Expression::Function(function, terms) => {
+                Some(model.functions[*function].value(terms, binding)?.clone().into())
+            }
             Expression::Operation(operator, operands) => {
                 let first = self.sum(model, &operands[0], binding)?;
-                operands[1..].iter().try_fold(first, |left, right| left.combine(*operator, self.sum(model, right, binding)?))
+                operands[1..]
+                    .iter()
+                    .try_fold(first, |left, right| left.combine(*operator, self.sum(model, right, binding)?))
             }
         }
     }
@@ -125,7 +133,9 @@ impl Arithmetic {
 
     /// The sum without the terms that make no difference.
     pub fn tidy(&self, mut sum: Sum) -> Sum {
-        sum.terms.retain(|(factor, coefficient)| !coefficient.is_zero() || self.is_partial(&factor.clone().into()));
+        sum.terms.retain(|(factor, coefficient)| {
+            !coefficient.is_zero() || self.is_partial(&factor.clone().into())
+        });
         sum
     }
 
@@ -139,9 +149,10 @@ impl Arithmetic {
         if sum.terms.is_empty() {
             return Test::Constant(sum.constant.is_positive() || !is_strict && sum.constant.is_zero());
         }
-        let (divisor, multiple) = sum.terms.iter().fold((BigInt::zero(), BigInt::one()), |(divisor, multiple), term| {
-            (divisor.gcd(term.1.numer()), multiple.lcm(term.1.denom()))
-        });
+        let (divisor, multiple) =
+            sum.terms.iter().fold((BigInt::zero(), BigInt::one()), |(divisor, multiple), term| {
+                (divisor.gcd(term.1.numer()), multiple.lcm(term.1.denom()))
+            });
         if !divisor.is_zero() && (!divisor.is_one() || !multiple.is_one()) {
             sum = sum.times(&Number::new(multiple, divisor));
         }
@@ -165,7 +176,9 @@ impl Arithmetic {
             }
             adds_up || later == earlier
         });
-        assignments.iter_mut().for_each(|assignment| assignment.amount = self.tidy(std::mem::take(&mut assignment.amount)));
+        assignments
+            .iter_mut()
+            .for_each(|assignment| assignment.amount = self.tidy(std::mem::take(&mut assignment.amount)));
         ChangeId::new(self.changes.insert_full(assignments).0)
     }
 
@@ -179,7 +192,10 @@ impl Arithmetic {
 
     fn assignment_of(&self, change: ChangeId, fluent: u32) -> Option<&Assignment> {
         let assignments = self.assignments(change);
-        assignments.binary_search_by_key(&fluent, |assignment| assignment.fluent).ok().map(|place| &assignments[place])
+        assignments
+            .binary_search_by_key(&fluent, |assignment| assignment.fluent)
+            .ok()
+            .map(|place| &assignments[place])
     }
 
     /// Whether the change writes a fluent that `sum` reads.
@@ -213,8 +229,14 @@ impl Arithmetic {
     }
 
     /// The change with each amount rewritten, unless one then has no value.
-    pub fn rewrite(&mut self, change: ChangeId, rewrite: impl Fn(&Self, &Sum) -> Option<Sum>) -> Option<ChangeId> {
-        let rewritten = |assignment: &Assignment| Some(Assignment { amount: rewrite(self, &assignment.amount)?, ..*assignment });
+    pub fn rewrite(
+        &mut self,
+        change: ChangeId,
+        rewrite: impl Fn(&Self, &Sum) -> Option<Sum>,
+    ) -> Option<ChangeId> {
+        let rewritten = |assignment: &Assignment| {
+            Some(Assignment { amount: rewrite(self, &assignment.amount)?, ..*assignment })
+        };
         let assignments = self.assignments(change).iter().map(rewritten).collect::<Option<_>>()?;
         Some(self.change(assignments))
     }
@@ -237,9 +259,14 @@ impl Arithmetic {
         for later in self.assignments(second) {
             let amount = self.after(&later.amount, first)?;
             match assignments.iter_mut().find(|earlier| earlier.fluent == later.fluent) {
-                Some(earlier) if later.is_additive => earlier.amount = std::mem::take(&mut earlier.amount).plus(amount),
+                Some(earlier) if later.is_additive => {
+                    earlier.amount = std::mem::take(&mut earlier.amount).plus(amount)
+                }
                 // The overwritten value must still exist.
-                Some(earlier) => *earlier = Assignment { amount: earlier.result().times(&Number::zero()).plus(amount), ..*later },
+                Some(earlier) => {
+                    *earlier =
+                        Assignment { amount: earlier.result().times(&Number::zero()).plus(amount), ..*later }
+                }
                 None => assignments.push(Assignment { amount, ..*later }),
             }
         }

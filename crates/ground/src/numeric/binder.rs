@@ -17,7 +17,12 @@ struct Memo<T> {
 
 impl<T> Memo<T> {
     fn new(variables: impl Iterator<Item = Vec<VariableId>>) -> Self {
-        Self { variables: variables.collect(), keys: Interner::default(), key: Vec::new(), results: Vec::new() }
+        Self {
+            variables: variables.collect(),
+            keys: Interner::default(),
+            key: Vec::new(),
+            results: Vec::new(),
+        }
     }
 
     /// The place of the result.
@@ -35,7 +40,8 @@ impl<T> Memo<T> {
 pub fn variables_in<'a>(expressions: impl IntoIterator<Item = &'a Expression>) -> Vec<VariableId> {
     let mut variables = Vec::new();
     for expression in expressions {
-        expression.each_function(&mut |_, terms| variables.extend(terms.iter().filter_map(|term| term.variable())));
+        expression
+            .each_function(&mut |_, terms| variables.extend(terms.iter().filter_map(|term| term.variable())));
     }
     variables
 }
@@ -52,9 +58,16 @@ pub struct Binder<'a> {
 impl<'a> Binder<'a> {
     pub fn new(normal: &'a Normal<'a>) -> Self {
         let of_update = |update: &&planward_model::Update| {
-            variables_in([&update.amount]).into_iter().chain(update.terms.iter().filter_map(|term| term.variable())).collect()
+            variables_in([&update.amount])
+                .into_iter()
+                .chain(update.terms.iter().filter_map(|term| term.variable()))
+                .collect()
         };
-        let bounds = normal.model.actions.iter().map(|action| action.durative.iter().flat_map(|durative| &durative.duration));
+        let bounds = normal
+            .model
+            .actions
+            .iter()
+            .map(|action| action.durative.iter().flat_map(|durative| &durative.duration));
         Self {
             normal,
             arithmetic: Arithmetic::default(),
@@ -70,7 +83,9 @@ impl<'a> Binder<'a> {
         let Self { normal, arithmetic, tests, .. } = self;
         let place = tests.get(comparison, value.into(), binding, || {
             let comparison = normal.comparisons[comparison];
-            let [Some(left), Some(right)] = comparison.sides.each_ref().map(|side| arithmetic.sum(normal.model, side, binding)) else {
+            let [Some(left), Some(right)] =
+                comparison.sides.each_ref().map(|side| arithmetic.sum(normal.model, side, binding))
+            else {
                 return [Test::Constant(false); 2];
             };
             let excess = left.minus(right);
@@ -80,7 +95,10 @@ impl<'a> Binder<'a> {
                     return Test::Constant(value);
                 }
                 let is_strict = !comparison.comparator.admits(std::cmp::Ordering::Equal);
-                arithmetic.test(if side.is_lt() == value { excess.clone() } else { excess.clone().negated() }, is_strict == value)
+                arithmetic.test(
+                    if side.is_lt() == value { excess.clone() } else { excess.clone().negated() },
+                    is_strict == value,
+                )
             })
         });
         tests.results[place]
@@ -90,7 +108,9 @@ impl<'a> Binder<'a> {
     pub fn updates(&mut self, updates: &[usize], binding: &[ObjectId], found: &mut Vec<usize>) -> bool {
         let Self { normal, arithmetic, assignments, .. } = self;
         updates.iter().all(|&update| {
-            let place = assignments.get(update, 0, binding, || arithmetic.assignment(normal.model, normal.updates[update], binding));
+            let place = assignments.get(update, 0, binding, || {
+                arithmetic.assignment(normal.model, normal.updates[update], binding)
+            });
             found.push(place);
             assignments.results[place].is_some()
         })
@@ -101,7 +121,9 @@ impl<'a> Binder<'a> {
         if let Some(&change) = self.changes.get(updates) {
             return change;
         }
-        let change = self.arithmetic.change(updates.iter().filter_map(|&place| self.assignments.results[place].clone()).collect());
+        let change = self
+            .arithmetic
+            .change(updates.iter().filter_map(|&place| self.assignments.results[place].clone()).collect());
         self.changes.insert(updates.to_vec(), change);
         change
     }
@@ -111,7 +133,9 @@ impl<'a> Binder<'a> {
         let Self { normal, arithmetic, durations, .. } = self;
         let place = durations.get(action, 0, binding, || {
             let bounds = normal.model.actions[action].durative.iter().flat_map(|durative| &durative.duration);
-            bounds.map(|(comparator, bound)| Some((*comparator, arithmetic.sum(normal.model, bound, binding)?))).collect()
+            bounds
+                .map(|(comparator, bound)| Some((*comparator, arithmetic.sum(normal.model, bound, binding)?)))
+                .collect()
         });
         durations.results[place].is_some().then_some(place as u32)
     }

@@ -53,7 +53,7 @@ impl Sketch {
         self.fact_of.resize(self.fact_of.len().max(threshold + 1), None);
         *self.fact_of[threshold].get_or_insert_with(|| {
             let fact = self.task.add_variable([None, None], 1, None);
-self.threshold_of.insert(fact, threshold);
+            self.threshold_of.insert(fact, threshold);
             fact
         })
     }
@@ -83,23 +83,38 @@ self.threshold_of.insert(fact, threshold);
         for &threshold in &known {
             is_compared.insert(self.arithmetic.thresholds[threshold].quantity);
             for (factor, coefficient) in self.arithmetic.excess(threshold).terms {
-                by_term.entry((factor, coefficient.is_positive())).or_default().push((threshold, coefficient.abs()));
+                by_term
+                    .entry((factor, coefficient.is_positive()))
+                    .or_default()
+                    .push((threshold, coefficient.abs()));
             }
         }
         let (mut next, most) = (0, known.len() + MAX_IMPLIED);
         let mut goal = std::mem::take(&mut self.task.goal);
         let allowance = budget.spent() + 3000 * MAX_IMPLIED as u64;
-        while let Some(&first) = known.get(next).filter(|_| known.len() < most && budget.spent() < allowance) {
+        while let Some(&first) = known.get(next).filter(|_| known.len() < most && budget.spent() < allowance)
+        {
             next += 1;
             let excess = self.arithmetic.excess(first);
             for (factor, coefficient) in &excess.terms {
-                for (second, size) in by_term.get(&(factor.clone(), coefficient.is_negative())).into_iter().flatten() {
+                for (second, size) in
+                    by_term.get(&(factor.clone(), coefficient.is_negative())).into_iter().flatten()
+                {
                     budget.tick(1500)?;
-                    let sum = excess.clone().times(size).plus(self.arithmetic.excess(*second).times(&coefficient.abs()));
-                    let is_strict = [first, *second].iter().any(|&part| self.arithmetic.thresholds[part].is_strict);
-                    match self.arithmetic.test(sum, is_strict && size.is_positive() && coefficient.abs().is_positive()) {
+                    let sum = excess
+                        .clone()
+                        .times(size)
+                        .plus(self.arithmetic.excess(*second).times(&coefficient.abs()));
+                    let is_strict =
+                        [first, *second].iter().any(|&part| self.arithmetic.thresholds[part].is_strict);
+                    match self
+                        .arithmetic
+                        .test(sum, is_strict && size.is_positive() && coefficient.abs().is_positive())
+                    {
                         Test::Constant(false) => return Ok(false),
-                        Test::Threshold(sum) if is_compared.insert(self.arithmetic.thresholds[sum].quantity) => {
+                        Test::Threshold(sum)
+                            if is_compared.insert(self.arithmetic.thresholds[sum].quantity) =>
+                        {
                             known.push(sum);
                             goal.push(self.fact(sum));
                         }
@@ -118,10 +133,15 @@ self.threshold_of.insert(fact, threshold);
     fn may_fail(&self, changes: &[(u32, ChangeId)], is_risky: &[bool]) -> bool {
         let mut targets: Vec<_> = match changes {
             [(_, change)] => return is_risky[*change],
-            _ => changes.iter().flat_map(|change| self.arithmetic.assignments(change.1)).map(|to| (to.fluent, to.is_additive)).collect(),
+            _ => changes
+                .iter()
+                .flat_map(|change| self.arithmetic.assignments(change.1))
+                .map(|to| (to.fluent, to.is_additive))
+                .collect(),
         };
         targets.sort_unstable();
-        changes.iter().any(|change| is_risky[change.1]) || targets.windows(2).any(|pair| pair[0].0 == pair[1].0 && !pair[0].1)
+        changes.iter().any(|change| is_risky[change.1])
+            || targets.windows(2).any(|pair| pair[0].0 == pair[1].0 && !pair[0].1)
     }
 
     fn risky_changes(&self) -> Vec<bool> {
@@ -131,7 +151,9 @@ self.threshold_of.insert(fact, threshold);
                 || arithmetic.assignments(change).iter().any(|assignment| {
                     // Whatever multiplies a fluent may grow too long.
                     let amount = &assignment.amount;
-                    arithmetic.is_partial(&assignment.result()) || !amount.is_linear() || amount.terms.iter().any(|term| term.1.abs() != num_traits::One::one())
+                    arithmetic.is_partial(&assignment.result())
+                        || !amount.is_linear()
+                        || amount.terms.iter().any(|term| term.1.abs() != num_traits::One::one())
                 })
         };
         ChangeId::all(arithmetic.change_count()).map(is_risky).collect()
@@ -140,16 +162,24 @@ self.threshold_of.insert(fact, threshold);
     /// The fluents that can make a difference: to a comparison, a probe, or whether an operator can be applied.
     fn kept_fluents(&self, probes: &[Sum], used: &[ChangeId], is_risky: &[bool]) -> FixedBitSet {
         let arithmetic = &self.arithmetic;
-        let compared = self.threshold_of.values().map(|&threshold| &arithmetic.quantities[arithmetic.thresholds[threshold].quantity]);
+        let compared = self
+            .threshold_of
+            .values()
+            .map(|&threshold| &arithmetic.quantities[arithmetic.thresholds[threshold].quantity]);
         let mut open: Vec<_> = compared.chain(probes).flat_map(Sum::fluents).collect();
         let never = vec![false; is_risky.len()];
         for changes in self.changes.iter().filter(|changes| self.may_fail(changes, is_risky)) {
-            let may_clash = self.may_fail(changes, &never) || !changes.iter().all(|change| arithmetic.is_unambiguous(change.1));
+            let may_clash = self.may_fail(changes, &never)
+                || !changes.iter().all(|change| arithmetic.is_unambiguous(change.1));
             let assignments = changes.iter().flat_map(|change| arithmetic.assignments(change.1));
-            open.extend(assignments.filter(|to| may_clash || arithmetic.is_partial(&to.result())).map(|to| to.fluent));
+            open.extend(
+                assignments.filter(|to| may_clash || arithmetic.is_partial(&to.result())).map(|to| to.fluent),
+            );
         }
         let sources = used.iter().flat_map(|&change| arithmetic.assignments(change));
-        let sources: Vec<_> = sources.flat_map(|to| to.amount.fluents().into_iter().map(|from| (to.fluent as usize, from))).collect();
+        let sources: Vec<_> = sources
+            .flat_map(|to| to.amount.fluents().into_iter().map(|from| (to.fluent as usize, from)))
+            .collect();
         let sources = Jagged::group(arithmetic.initial.len(), sources.iter().copied());
         let mut kept = FixedBitSet::with_capacity(arithmetic.initial.len());
         while let Some(fluent) = open.pop() {
@@ -161,7 +191,7 @@ self.threshold_of.insert(fact, threshold);
     }
 
     /// The task, and what has become of each fact; unless the goal is out of reach. Its origins are those here, and
-/// the `probes` can be evaluated in its states.
+    /// the `probes` can be evaluated in its states.
     pub fn finish(
         mut self,
         candidates: &[Candidate],
@@ -175,13 +205,19 @@ self.threshold_of.insert(fact, threshold);
         let used: Vec<_> = used.into_iter().collect();
         let is_risky = self.risky_changes();
         let kept = self.kept_fluents(probes, &used, &is_risky);
-        let mut compared: Vec<_> = self.threshold_of.values().map(|&threshold| self.arithmetic.thresholds[threshold].quantity).collect();
+        let mut compared: Vec<_> = self
+            .threshold_of
+            .values()
+            .map(|&threshold| self.arithmetic.thresholds[threshold].quantity)
+            .collect();
         compared.sort_unstable();
         compared.dedup();
         let (effects, gates) = influence::effects(&mut self.arithmetic, &used, &compared, budget)?;
         let gates: Vec<_> = gates.into_iter().map(|gate| self.fact(gate)).collect();
 
-        let matters = |change: ChangeId| self.arithmetic.assignments(change).iter().any(|to| kept.contains(to.fluent as usize));
+        let matters = |change: ChangeId| {
+            self.arithmetic.assignments(change).iter().any(|to| kept.contains(to.fluent as usize))
+        };
         let matters: Vec<_> = ChangeId::all(self.arithmetic.change_count()).map(matters).collect();
         let mut roots = Roots { needed: gates.clone(), ..Roots::default() };
         roots.operators.grow(self.task.operator_count());
@@ -189,10 +225,13 @@ self.threshold_of.insert(fact, threshold);
         for (operator, changes) in self.changes.iter().enumerate() {
             for &(guard, _) in changes.iter().filter(|change| matters[change.1]) {
                 roots.operators.insert(operator);
-                roots.needed.extend(self.conditions.rows()[guard].iter().flat_map(|fact| [*fact, FactId(fact.0 ^ 1)]));
+                roots.needed.extend(
+                    self.conditions.rows()[guard].iter().flat_map(|fact| [*fact, FactId(fact.0 ^ 1)]),
+                );
             }
         }
-        let levels: Vec<_> = self.arithmetic.quantities.iter().map(|sum| self.arithmetic.initial_value(sum)).collect();
+        let levels: Vec<_> =
+            self.arithmetic.quantities.iter().map(|sum| self.arithmetic.initial_value(sum)).collect();
         for (&fact, &threshold) in &self.threshold_of {
             let threshold = &self.arithmetic.thresholds[threshold];
             if levels[threshold.quantity].as_ref().is_some_and(|level| threshold.admits(level)) {
@@ -204,9 +243,15 @@ self.threshold_of.insert(fact, threshold);
         let origins = std::mem::replace(&mut self.task.origins, (0..self.changes.len() as u32).collect());
         let Some(mut selection) = select_among(&self.task, None, roots, budget)? else { return Ok(None) };
         let groups = mutex::groups(&self.task, candidates, &mut selection, budget)?;
-        let Some((mut task, images)) = encode::encode(&self.task, &groups, &selection, budget)? else { return Ok(None) };
+        let Some((mut task, images)) = encode::encode(&self.task, &groups, &selection, budget)? else {
+            return Ok(None);
+        };
         if !kept.is_clear() {
-            let compiler = Compiler { sketch: &self, images: &images, kept: kept.ones().map(|fluent| fluent as u32).collect() };
+            let compiler = Compiler {
+                sketch: &self,
+                images: &images,
+                kept: kept.ones().map(|fluent| fluent as u32).collect(),
+            };
             let mut numbers = compiler.numbers(&task, &matters, &is_risky, probes, budget)?;
             compiler.add_influence(&mut numbers, &task, &effects, &gates, budget)?;
             task.numbers = Arc::new(numbers);
@@ -240,9 +285,18 @@ impl Compiler<'_> {
         self.images[(*self.sketch.fact_of.get(threshold)?)?].fact()
     }
 
-    fn numbers(&self, task: &Task, matters: &[bool], is_risky: &[bool], probes: &[Sum], budget: &mut Budget) -> Result<Numbers, Stop> {
+    fn numbers(
+        &self,
+        task: &Task,
+        matters: &[bool],
+        is_risky: &[bool],
+        probes: &[Sum],
+        budget: &mut Budget,
+    ) -> Result<Numbers, Stop> {
         let (arithmetic, mut numbers) = (&self.sketch.arithmetic, Numbers::default());
-        let word = |&old: &u32| arithmetic.initial[old as usize].clone().map_or(UNDEFINED, |value| numbers.fractions.word(value));
+        let word = |&old: &u32| {
+            arithmetic.initial[old as usize].clone().map_or(UNDEFINED, |value| numbers.fractions.word(value))
+        };
         numbers.initial = self.kept.iter().map(word).collect();
         numbers.probes = probes.iter().map(|probe| self.form(probe)).collect();
         let mut bounds: Vec<Vec<_>> = arithmetic.quantities.iter().map(|_| Vec::new()).collect();
@@ -250,13 +304,21 @@ impl Compiler<'_> {
             let Some(fact) = self.fact(threshold) else { continue };
             budget.tick(300)?;
             let bound = scaled(&exact.bound);
-            let units = if exact.is_strict { bound.floor().to_integer() + BigInt::from(1) } else { bound.ceil().to_integer() };
+            let units = if exact.is_strict {
+                bound.floor().to_integer() + BigInt::from(1)
+            } else {
+                bound.ceil().to_integer()
+            };
             let units = units.to_i128().unwrap_or(if units.is_positive() { i128::MAX } else { i128::MIN });
             bounds[exact.quantity].push(Bound { fact, units, exact: exact.clone() });
         }
-        for (sum, mut bounds) in arithmetic.quantities.iter().zip(bounds).filter(|(_, bounds)| !bounds.is_empty()) {
+        for (sum, mut bounds) in
+            arithmetic.quantities.iter().zip(bounds).filter(|(_, bounds)| !bounds.is_empty())
+        {
             budget.tick(1000)?;
-            bounds.sort_by(|left, right| (&left.exact.bound, left.exact.is_strict).cmp(&(&right.exact.bound, right.exact.is_strict)));
+            bounds.sort_by(|left, right| {
+                (&left.exact.bound, left.exact.is_strict).cmp(&(&right.exact.bound, right.exact.is_strict))
+            });
             numbers.quantities.push(Quantity { form: self.form(sum), bounds });
         }
         let read: Jagged<_> = numbers.quantities.iter().map(|quantity| quantity.form.sum.fluents()).collect();
@@ -276,9 +338,14 @@ impl Compiler<'_> {
                 if numbers.updates[change].is_empty() {
                     budget.tick(1000)?;
                     let update = |to: &super::Assignment| {
-                        Some(Update { fluent: self.fluent(to.fluent)?, is_additive: to.is_additive, amount: self.form(&to.amount) })
+                        Some(Update {
+                            fluent: self.fluent(to.fluent)?,
+                            is_additive: to.is_additive,
+                            amount: self.form(&to.amount),
+                        })
                     };
-                    numbers.updates[change] = arithmetic.assignments(change).iter().filter_map(update).collect();
+                    numbers.updates[change] =
+                        arithmetic.assignments(change).iter().filter_map(update).collect();
                 }
             }
             budget.tick(20)?;
@@ -291,18 +358,40 @@ impl Compiler<'_> {
         Ok(Numbers { guards: guards.into_rows(), ..numbers })
     }
 
-    fn add_influence(&self, numbers: &mut Numbers, task: &Task, effects: &Effects, gates: &[FactId], budget: &mut Budget) -> Result<(), Stop> {
+    fn add_influence(
+        &self,
+        numbers: &mut Numbers,
+        task: &Task,
+        effects: &Effects,
+        gates: &[FactId],
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
         let mut quantity_of = vec![None; self.sketch.arithmetic.quantities.len()];
-        (0..).zip(&numbers.quantities).for_each(|(new, quantity)| quantity_of[quantity.bounds[0].exact.quantity] = Some(new));
+        (0..)
+            .zip(&numbers.quantities)
+            .for_each(|(new, quantity)| quantity_of[quantity.bounds[0].exact.quantity] = Some(new));
         let gates: Vec<_> = gates.iter().filter_map(|&gate| self.images[gate].fact()).collect();
         let mut is_needed = vec![false; task.fact_count()];
-        [&task.goal, task.preconditions.items(), &gates, numbers.guard_facts()].into_iter().flatten().for_each(|&fact| is_needed[fact] = true);
+        [&task.goal, task.preconditions.items(), &gates, numbers.guard_facts()]
+            .into_iter()
+            .flatten()
+            .for_each(|&fact| is_needed[fact] = true);
         // The negation of a derived variable needs the opposite of what its axioms need.
-        let has_negation = task.preconditions.items().iter().chain(&task.goal).chain(task.conditions.items()).chain(numbers.guard_facts());
-        let has_negation = has_negation.into_iter().any(|&fact| task.is_derived(fact) && task.value(fact) == 1);
+        let has_negation = task
+            .preconditions
+            .items()
+            .iter()
+            .chain(&task.goal)
+            .chain(task.conditions.items())
+            .chain(numbers.guard_facts());
+        let has_negation =
+            has_negation.into_iter().any(|&fact| task.is_derived(fact) && task.value(fact) == 1);
         for &fact in task.conditions.items() {
             is_needed[fact] = true;
-            task.facts(task.variable_of[fact]).filter(|_| has_negation).take(2).for_each(|other| is_needed[other] = true);
+            task.facts(task.variable_of[fact])
+                .filter(|_| has_negation)
+                .take(2)
+                .for_each(|other| is_needed[other] = true);
         }
         let (mut measures, count) = (IndexSet::<_, FxBuildHasher>::default(), numbers.quantities.len());
         let measure = &mut |sum: &Sum| (count + measures.insert_full(sum.clone()).0) as u32;
@@ -311,7 +400,9 @@ impl Compiler<'_> {
         let (stocks, draws) = influence::stocks(task, numbers, effects, &quantity_of);
         let resources = influence::resources(task, numbers, &gates);
         numbers.influence = Influence { changes: effects.len(), helps, assigned, stocks, draws, resources };
-        numbers.quantities.extend(measures.iter().map(|sum| Quantity { form: self.form(sum), bounds: Vec::new() }));
+        numbers
+            .quantities
+            .extend(measures.iter().map(|sum| Quantity { form: self.form(sum), bounds: Vec::new() }));
         Ok(())
     }
 }

@@ -90,15 +90,19 @@ pub(super) fn effects(
     compared: &[usize],
     budget: &mut Budget,
 ) -> Result<(Effects, Vec<usize>), Stop> {
-    let pairs = used.iter().flat_map(|&change| arithmetic.assignments(change).iter().map(move |assignment| (assignment.fluent as usize, change)));
+    let pairs = used.iter().flat_map(|&change| {
+        arithmetic.assignments(change).iter().map(move |assignment| (assignment.fluent as usize, change))
+    });
     let writers = Jagged::group(arithmetic.initial.len(), pairs);
     let mut effects: Effects = (0..arithmetic.change_count()).map(|_| Vec::new()).collect();
-    let (mut quantities, mut gates) = (compared.iter().copied().collect::<indexmap::IndexSet<_>>(), Vec::new());
+    let (mut quantities, mut gates) =
+        (compared.iter().copied().collect::<indexmap::IndexSet<_>>(), Vec::new());
     let mut next = 0;
     while let Some(&quantity) = quantities.get_index(next) {
         next += 1;
         let sum = arithmetic.quantities[quantity].clone();
-        let mut changes: Vec<_> = sum.fluents().into_iter().flat_map(|fluent| &writers[fluent]).copied().collect();
+        let mut changes: Vec<_> =
+            sum.fluents().into_iter().flat_map(|fluent| &writers[fluent]).copied().collect();
         changes.sort_unstable();
         changes.dedup();
         // Otherwise two changes of one operator, or a first value, could help although no gain is positive.
@@ -167,10 +171,23 @@ pub(super) fn helps(
                     Effect::Sets(level) => [bound.exact.admits(level), !bound.exact.admits(level)],
                     _ => [true; 2],
                 };
-                let help = Help { change, fact: bound.fact, gate, quantity, bound: bound.units as f64, gain, is_exact: matches!(effect, Effect::Adds(_)) };
+                let help = Help {
+                    change,
+                    fact: bound.fact,
+                    gate,
+                    quantity,
+                    bound: bound.units as f64,
+                    gain,
+                    is_exact: matches!(effect, Effect::Adds(_)),
+                };
                 helps.extend((raises && is_needed[bound.fact]).then_some(help));
                 let fact = FactId(bound.fact.0 + 1);
-                helps.extend((lowers && is_needed[fact]).then_some(Help { fact, gate: None, gain: Gain::Unknown, ..help }));
+                helps.extend((lowers && is_needed[fact]).then_some(Help {
+                    fact,
+                    gate: None,
+                    gain: Gain::Unknown,
+                    ..help
+                }));
             }
         }
     }
@@ -178,7 +195,12 @@ pub(super) fn helps(
 }
 
 /// The stocks of a task, and what each operator draws from them.
-pub(super) fn stocks(task: &Task, numbers: &Numbers, effects: &Effects, quantity_of: &[Option<u32>]) -> (Vec<Stock>, Jagged<(u32, f64)>) {
+pub(super) fn stocks(
+    task: &Task,
+    numbers: &Numbers,
+    effects: &Effects,
+    quantity_of: &[Option<u32>],
+) -> (Vec<Stock>, Jagged<(u32, f64)>) {
     let is_single = |quantity: u32| numbers.quantities[quantity as usize].form.sum.terms.len() == 1;
     let of_change = |effects: &Vec<(usize, Effect)>| -> Vec<_> {
         let gain = |(quantity, effect): &(usize, Effect)| {
@@ -195,7 +217,9 @@ pub(super) fn stocks(task: &Task, numbers: &Numbers, effects: &Effects, quantity
     let gains: Vec<_> = effects.iter().map(of_change).collect();
     let constant = |operator: OperatorId| {
         let changes = numbers.changes_of(operator).filter(|(guard, _)| guard.is_empty());
-        changes.flat_map(|(_, change)| &gains[change]).filter_map(|&(quantity, gain)| Some((quantity, gain.ok()?)))
+        changes
+            .flat_map(|(_, change)| &gains[change])
+            .filter_map(|&(quantity, gain)| Some((quantity, gain.ok()?)))
     };
     let mut bound_of = vec![None; task.fact_count()];
     for (quantity, bounds) in numbers.quantities.iter().map(|quantity| &quantity.bounds).enumerate() {
@@ -205,7 +229,9 @@ pub(super) fn stocks(task: &Task, numbers: &Numbers, effects: &Effects, quantity
     for operator in task.operators() {
         for (quantity, gain) in constant(operator).filter(|draw| draw.1 < 0.0) {
             let bounds = task.preconditions[operator].iter().filter_map(|&fact| bound_of[fact]);
-            let least = bounds.filter(|bound| bound.0 == quantity).fold(f64::NEG_INFINITY, |least, bound| least.max(bound.1));
+            let least = bounds
+                .filter(|bound| bound.0 == quantity)
+                .fold(f64::NEG_INFINITY, |least, bound| least.max(bound.1));
             floors[quantity as usize] = floors[quantity as usize].min(least + gain);
         }
     }
@@ -216,12 +242,16 @@ pub(super) fn stocks(task: &Task, numbers: &Numbers, effects: &Effects, quantity
     }
     for (change, gains) in ChangeId::all(gains.len()).zip(&gains) {
         for &(quantity, gain) in gains {
-            let Some(stock) = stock_of[quantity as usize].map(|stock| &mut stocks[stock as usize]) else { continue };
+            let Some(stock) = stock_of[quantity as usize].map(|stock| &mut stocks[stock as usize]) else {
+                continue;
+            };
             let gain = gain.unwrap_or_else(|level| level - stock.floor);
             stock.refills.extend((gain > 0.0).then_some((change, gain)));
         }
     }
-    let draws = |operator| constant(operator).filter_map(|(quantity, gain)| Some((stock_of[quantity as usize]?, gain)));
+    let draws = |operator| {
+        constant(operator).filter_map(|(quantity, gain)| Some((stock_of[quantity as usize]?, gain)))
+    };
     (stocks, task.operators().map(draws).collect())
 }
 
@@ -232,20 +262,28 @@ pub(super) fn resources(task: &Task, numbers: &Numbers, gates: &[FactId]) -> Vec
     let mut is_read = vec![false; task.fact_count()];
     task.preconditions.items().iter().chain(&task.goal).for_each(|&fact| is_read[fact] = true);
     let mut is_guard = vec![false; task.variable_count()];
-    task.conditions.items().iter().chain(numbers.guard_facts()).for_each(|&fact| is_guard[task.variable_of[fact]] = true);
-    let mut spoil = |sum: &Sum| sum.fluents().into_iter().for_each(|fluent| harms[fluent as usize] = [true; 2]);
+    task.conditions
+        .items()
+        .iter()
+        .chain(numbers.guard_facts())
+        .for_each(|&fact| is_guard[task.variable_of[fact]] = true);
+    let mut spoil =
+        |sum: &Sum| sum.fluents().into_iter().for_each(|fluent| harms[fluent as usize] = [true; 2]);
     numbers.probes.iter().for_each(|probe| spoil(&probe.sum));
     for update in numbers.updates.iter().flatten() {
         spoil(&update.amount.sum);
     }
     for quantity in &numbers.quantities {
         let (sum, facts) = (&quantity.form.sum, quantity.bounds.iter().map(|bound| bound.fact));
-        let is_two_sided = !sum.is_linear() || facts.clone().any(|fact| is_guard[task.variable_of[fact]] || is_read[task.opposite(fact)]);
+        let is_two_sided = !sum.is_linear()
+            || facts.clone().any(|fact| is_guard[task.variable_of[fact]] || is_read[task.opposite(fact)]);
         if facts.clone().all(|fact| !is_read[fact] && gates.contains(&fact)) && !is_two_sided {
             continue;
         }
         for fluent in sum.fluents() {
-            let coefficient = sum.coefficient(&Factor::Fluent(fluent)).filter(|coefficient| !is_two_sided && !coefficient.is_zero());
+            let coefficient = sum
+                .coefficient(&Factor::Fluent(fluent))
+                .filter(|coefficient| !is_two_sided && !coefficient.is_zero());
             match coefficient {
                 Some(coefficient) => harms[fluent as usize][usize::from(coefficient.is_negative())] = true,
                 None => harms[fluent as usize] = [true; 2],

@@ -13,8 +13,8 @@ mod sum;
 mod tables;
 mod value;
 
-pub(crate) use arithmetic::{Arithmetic, Assignment, Test};
 pub use arithmetic::ChangeId;
+pub(crate) use arithmetic::{Arithmetic, Assignment, Test};
 pub(crate) use binder::{Binder, variables_in};
 pub(crate) use finish::Sketch;
 pub use influence::{Gain, Help, Influence, Stock};

@@ -38,12 +38,20 @@ impl Draft {
     /// The integer cost of each operator, if the objective is a sum of constants that are not negative.
     fn costs(&self) -> Option<(Vec<u64>, CostScale)> {
         let Sketch { task, changes, conditions, arithmetic, .. } = &self.sketch;
-        let Some(objective) = &self.objective else { return Some((vec![1; task.operator_count()], CostScale::default())) };
+        let Some(objective) = &self.objective else {
+            return Some((vec![1; task.operator_count()], CostScale::default()));
+        };
         if !objective.is_linear() || arithmetic.is_partial(objective) {
             return None;
         }
         let per_step = objective.coefficient(&Factor::Elapsed).cloned().unwrap_or_default();
-        let gain = |change| arithmetic.gain(objective, change).filter(|_| arithmetic.is_unambiguous(change))?.as_constant().cloned();
+        let gain = |change| {
+            arithmetic
+                .gain(objective, change)
+                .filter(|_| arithmetic.is_unambiguous(change))?
+                .as_constant()
+                .cloned()
+        };
         let gains: Vec<_> = ChangeId::all(arithmetic.change_count()).map(gain).collect();
         let mut classes = planward_base::Interner::default();
         let mut values = Vec::new();
@@ -75,21 +83,28 @@ impl Draft {
         let task = &mut sketch.task;
         (task.preconditions, task.effects) = (old.preconditions.clone(), old.effects.clone());
         (task.conditional_effects, task.origins) = (old.conditional_effects.clone(), old.origins.clone());
-        (task.costs, task.scale) = self.costs().unwrap_or_else(|| (vec![1; old.operator_count()], CostScale::default()));
+        (task.costs, task.scale) =
+            self.costs().unwrap_or_else(|| (vec![1; old.operator_count()], CostScale::default()));
         sketch.changes = self.sketch.changes.clone();
         budget.tick(10 * old.operator_count())?;
         if let Some(objective) = &self.objective {
             let steps = sketch.arithmetic.hidden_fluent();
-            let counted = objective.substitute(&|factor| (*factor == Factor::Elapsed).then(|| Factor::Fluent(steps).into()));
+            let counted = objective
+                .substitute(&|factor| (*factor == Factor::Elapsed).then(|| Factor::Fluent(steps).into()));
             let counted = counted.expect("renaming divides by nothing new");
             // Without a ceiling, the metric need only have a value.
-            let margin = ceiling.map_or_else(|| counted.clone().times(&Number::default()), |ceiling| Sum::from(ceiling.clone()).minus(counted.clone()));
+            let margin = ceiling.map_or_else(
+                || counted.clone().times(&Number::default()),
+                |ceiling| Sum::from(ceiling.clone()).minus(counted.clone()),
+            );
             if sketch.arithmetic.tidy(margin.clone()).fluents().contains(&steps) {
                 let count = Assignment { fluent: steps, is_additive: true, amount: Number::one().into() };
                 let count = (sketch.conditions.intern(&[]).0 as u32, sketch.arithmetic.change(vec![count]));
-                sketch.changes = sketch.changes.iter().map(|changes| changes.iter().copied().chain([count])).collect();
+                sketch.changes =
+                    sketch.changes.iter().map(|changes| changes.iter().copied().chain([count])).collect();
             }
-            let (test, mut goal) = (sketch.arithmetic.test(margin, ceiling.is_some()), sketch.task.goal.clone());
+            let (test, mut goal) =
+                (sketch.arithmetic.test(margin, ceiling.is_some()), sketch.task.goal.clone());
             if !sketch.require(test, &mut goal) || !sketch.task.normalise(&mut goal) {
                 return Ok(None);
             }

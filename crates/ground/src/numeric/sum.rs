@@ -99,14 +99,18 @@ impl Sum {
     pub fn ceiling(self) -> Self {
         match &self.terms[..] {
             [] => ceiling(self.constant).into(),
-            [(Factor::Ceiling(_), coefficient)] if coefficient.is_integer() && self.constant.is_zero() => self,
+            [(Factor::Ceiling(_), coefficient)] if coefficient.is_integer() && self.constant.is_zero() => {
+                self
+            }
             _ => Factor::Ceiling(Box::new(self)).into(),
         }
     }
 
     /// The sum with the fluents and `Elapsed` replaced wherever `image` names a replacement.
     pub fn substitute(&self, image: &impl Fn(&Factor) -> Option<Sum>) -> Option<Self> {
-        let binary = |operator, [left, right]: &[Sum; 2]| left.substitute(image)?.combine(operator, right.substitute(image)?);
+        let binary = |operator, [left, right]: &[Sum; 2]| {
+            left.substitute(image)?.combine(operator, right.substitute(image)?)
+        };
         self.terms.iter().try_fold(Self::from(self.constant.clone()), |sum, (factor, coefficient)| {
             let replaced = match factor {
                 Factor::Product(operands) => binary(Operator::Multiply, operands)?,
@@ -124,7 +128,9 @@ impl Sum {
                 Factor::Fluent(fluent) => value(*fluent)?,
                 Factor::Elapsed => Number::zero(),
                 Factor::Product(operands) => operands[0].evaluate(value)? * operands[1].evaluate(value)?,
-                Factor::Quotient(operands) => Operator::Divide.apply(operands[0].evaluate(value)?, operands[1].evaluate(value)?)?,
+                Factor::Quotient(operands) => {
+                    Operator::Divide.apply(operands[0].evaluate(value)?, operands[1].evaluate(value)?)?
+                }
                 Factor::Ceiling(operand) => ceiling(operand.evaluate(value)?),
             };
             Some(sum + value * coefficient)
@@ -136,7 +142,9 @@ impl Sum {
         self.terms.iter().any(|(factor, _)| {
             test(factor)
                 || match factor {
-                    Factor::Product(operands) | Factor::Quotient(operands) => operands.iter().any(|operand| operand.any(test)),
+                    Factor::Product(operands) | Factor::Quotient(operands) => {
+                        operands.iter().any(|operand| operand.any(test))
+                    }
                     Factor::Ceiling(operand) => operand.any(test),
                     _ => false,
                 }

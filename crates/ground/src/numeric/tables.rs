@@ -140,7 +140,10 @@ impl Numbers {
     pub(crate) fn probe_ticks(&self, probe: usize, values: &[Word]) -> Option<[i64; 2]> {
         const PER_TICK: i128 = (value::UNITS / planward_model::time::TICKS_PER_UNIT) as i128;
         match self.probes[probe].units(values) {
-            Some(units) => Some([units.div_euclid(PER_TICK).try_into().ok()?, (-(-units).div_euclid(PER_TICK)).try_into().ok()?]),
+            Some(units) => Some([
+                units.div_euclid(PER_TICK).try_into().ok()?,
+                (-(-units).div_euclid(PER_TICK)).try_into().ok()?,
+            ]),
             None => crate::temporal::ticks(&self.probe(probe, values)?),
         }
     }
@@ -156,7 +159,13 @@ impl Numbers {
 
     /// Fills `results` with what `operator` does in `state`. Returns the work done, unless an update fails.
     #[inline]
-    pub(crate) fn results(&self, packing: &Packing, state: &[Word], operator: OperatorId, results: &mut Results) -> Option<usize> {
+    pub(crate) fn results(
+        &self,
+        packing: &Packing,
+        state: &[Word],
+        operator: OperatorId,
+        results: &mut Results,
+    ) -> Option<usize> {
         let (values, mut work) = (self.values(packing, state), 0);
         for (_, change) in self.changes_of(operator).filter(|(guard, _)| packing.all_hold(state, guard)) {
             // Within a change, two updates of one fluent are neighbours.
@@ -168,7 +177,8 @@ impl Numbers {
                 let old = earlier.map_or(values[update.fluent as usize], |place| results[place].1);
                 let base = if update.is_additive { old } else { 0 };
                 let fast = update.amount.units(values).zip(value::units(base));
-                let fast = fast.and_then(|(amount, base)| value::from_units(amount.checked_add(base.into())?));
+                let fast =
+                    fast.and_then(|(amount, base)| value::from_units(amount.checked_add(base.into())?));
                 work += others / 4 + if fast.is_some() { 6 } else { SLOW };
                 let word = fast.or_else(|| self.add(base, update.amount.exact(values, &self.fractions)?))?;
                 match earlier.map(|place| &mut results[place]) {
@@ -204,7 +214,9 @@ impl Numbers {
     fn settle(&self, quantity: &Quantity, packing: &Packing, state: &mut [Word]) -> usize {
         let (values, bounds) = (self.values(packing, state), &quantity.bounds);
         let (met, mut work) = match quantity.form.units(values) {
-            Some(units) => (bounds.partition_point(|bound| bound.units <= units), 5 + quantity.form.sum.terms.len()),
+            Some(units) => {
+                (bounds.partition_point(|bound| bound.units <= units), 5 + quantity.form.sum.terms.len())
+            }
             None => {
                 let level = quantity.form.exact(values, &self.fractions);
                 (level.map_or(0, |level| bounds.partition_point(|bound| bound.exact.admits(&level))), SLOW)
@@ -222,10 +234,19 @@ impl Numbers {
     }
 
     /// How fast each fluent changes while the `flows`, which are operators, go on.
-    pub fn rates(&self, values: &[Word], flows: impl Iterator<Item = OperatorId>) -> Option<Vec<(u32, Number)>> {
+    pub fn rates(
+        &self,
+        values: &[Word],
+        flows: impl Iterator<Item = OperatorId>,
+    ) -> Option<Vec<(u32, Number)>> {
         let mut rates: Vec<(u32, Number)> = Vec::new();
-        for update in flows.flat_map(|flow| self.changes_of(flow)).flat_map(|(_, change)| &self.updates[change]) {
-            let rate = update.amount.exact(values, &self.fractions).filter(|_| values[update.fluent as usize] != UNDEFINED)?;
+        for update in
+            flows.flat_map(|flow| self.changes_of(flow)).flat_map(|(_, change)| &self.updates[change])
+        {
+            let rate = update
+                .amount
+                .exact(values, &self.fractions)
+                .filter(|_| values[update.fluent as usize] != UNDEFINED)?;
             match rates.iter_mut().find(|known| known.0 == update.fluent) {
                 Some(known) => known.1 += rate,
                 None => rates.push((update.fluent, rate)),
@@ -236,7 +257,10 @@ impl Numbers {
 
     /// What the fluents are after `time` at these `rates`.
     pub(crate) fn flow(&self, values: &[Word], rates: &[(u32, Number)], time: &Number) -> Option<Results> {
-        rates.iter().map(|(fluent, rate)| Some((*fluent, self.add(values[*fluent as usize], rate * time)?, true))).collect()
+        rates
+            .iter()
+            .map(|(fluent, rate)| Some((*fluent, self.add(values[*fluent as usize], rate * time)?, true)))
+            .collect()
     }
 
     /// The times from now at which a linear quantity meets one of its bounds, at these `rates`.
@@ -248,7 +272,11 @@ impl Numbers {
         let mut times = Vec::new();
         for &quantity in rates.iter().flat_map(|rate| &self.readers[rate.0]) {
             let Quantity { form, bounds } = &self.quantities[quantity as usize];
-            if let Some((now, later)) = form.exact(values, &self.fractions).zip(form.sum.evaluate(&later)).filter(|pair| pair.0 != pair.1) {
+            if let Some((now, later)) = form
+                .exact(values, &self.fractions)
+                .zip(form.sum.evaluate(&later))
+                .filter(|pair| pair.0 != pair.1)
+            {
                 times.extend(bounds.iter().map(|bound| (&bound.exact.bound - &now) / (&later - &now)));
             }
         }

@@ -46,7 +46,8 @@ impl Fractions {
     pub fn word(&self, number: Number) -> Word {
         let (units, rest) = (number.numer() * UNITS).div_rem(number.denom());
         units.to_i128().filter(|_| rest.is_zero()).and_then(from_units).unwrap_or_else(|| {
-            INTERNED as Word + self.0.lock().unwrap_or_else(PoisonError::into_inner).insert_full(number).0 as Word
+            INTERNED as Word
+                + self.0.lock().unwrap_or_else(PoisonError::into_inner).insert_full(number).0 as Word
         })
     }
 
@@ -78,8 +79,11 @@ enum Operand {
 impl Integral {
     fn new(sum: &Sum) -> Option<Self> {
         let constant = scaled(&sum.constant);
-        let divisor = sum.terms.iter().fold(constant.denom().clone(), |multiple, term| multiple.lcm(term.1.denom()));
-        let whole = |number: &Number| if divisor.is_one() { number.numer().clone() } else { (number * &divisor).to_integer() };
+        let divisor =
+            sum.terms.iter().fold(constant.denom().clone(), |multiple, term| multiple.lcm(term.1.denom()));
+        let whole = |number: &Number| {
+            if divisor.is_one() { number.numer().clone() } else { (number * &divisor).to_integer() }
+        };
         let pair = |[left, right]: &[Sum; 2]| Some(Box::new([Self::new(left)?, Self::new(right)?]));
         let term = |(factor, coefficient): &(Factor, Number)| {
             let operand = match factor {
@@ -118,7 +122,8 @@ impl Operand {
     fn nonlinear(&self, values: &[Word]) -> Option<i64> {
         let (Self::Product(operands) | Self::Quotient(operands)) = self else { return None };
         let (left, right) = (operands[0].units(values)?, operands[1].units(values)?);
-        let (factor, divisor) = if matches!(self, Self::Product(_)) { (right, UNITS.into()) } else { (UNITS.into(), right) };
+        let (factor, divisor) =
+            if matches!(self, Self::Product(_)) { (right, UNITS.into()) } else { (UNITS.into(), right) };
         divide(left.checked_mul(factor)?, divisor)?.try_into().ok()
     }
 }

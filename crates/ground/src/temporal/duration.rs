@@ -65,7 +65,9 @@ impl Compiler<'_> {
             (None, None) => self.free(constraints).into_iter().collect(),
             (None, Some(total)) => {
                 let mut values = self.targets(total);
-                values.extend(constraints.iter().map(|(comparator, bound)| beside(bound.clone(), is_lower(*comparator), is_strict(*comparator))));
+                values.extend(constraints.iter().map(|(comparator, bound)| {
+                    beside(bound.clone(), is_lower(*comparator), is_strict(*comparator))
+                }));
                 values.push(from_ticks(SEPARATION).into());
                 values.sort();
                 values.dedup();
@@ -87,7 +89,11 @@ impl Compiler<'_> {
             let first = lasting(&excess, &Sum::default())?;
             let rate = arithmetic.tidy(lasting(&excess, &Number::one().into())?.minus(first.clone()));
             let rises = !rate.as_constant().is_some_and(Signed::is_negative);
-            Some(beside(first.negated().combine(Operator::Divide, rate)?, rises, arithmetic.thresholds[threshold].is_strict))
+            Some(beside(
+                first.negated().combine(Operator::Divide, rate)?,
+                rises,
+                arithmetic.thresholds[threshold].is_strict,
+            ))
         };
         goals.chain(0..sketch.arithmetic.thresholds.len()).filter_map(target).take(MAX_TARGETS).collect()
     }
@@ -111,10 +117,22 @@ impl Compiler<'_> {
         }
     }
 
-    fn register(&mut self, bounds: Bounds, needs: Vec<FactId>, value: Option<Sum>, least: Option<&Sum>) -> Choice {
+    fn register(
+        &mut self,
+        bounds: Bounds,
+        needs: Vec<FactId>,
+        value: Option<Sum>,
+        least: Option<&Sum>,
+    ) -> Choice {
         let typical = match (bounds.lower.first(), least) {
-            (Some((Limit::Constant(ticks), _)), _) => ticks[1] as f64 / planward_model::time::TICKS_PER_UNIT as f64,
-            (_, Some(least)) => self.sketch.arithmetic.initial_value(least).map_or(1.0, |value| planward_model::number::to_f64(&value)),
+            (Some((Limit::Constant(ticks), _)), _) => {
+                ticks[1] as f64 / planward_model::time::TICKS_PER_UNIT as f64
+            }
+            (_, Some(least)) => self
+                .sketch
+                .arithmetic
+                .initial_value(least)
+                .map_or(1.0, |value| planward_model::number::to_f64(&value)),
             _ => 0.0,
         };
         self.timetable.bounds.push(bounds);
@@ -124,28 +142,42 @@ impl Compiler<'_> {
     fn fixed(&mut self, constraints: &[(Comparator, Sum)], value: Sum) -> Option<Choice> {
         let mut needs = Vec::new();
         let mut is_legal = self.at_least(&value, &Sum::default(), false, &mut needs);
-        for (comparator, bound) in constraints.iter().filter(|constraint| constraint.1 != value || is_strict(constraint.0)) {
-            is_legal &= comparator.admits(std::cmp::Ordering::Less) || self.at_least(&value, bound, is_strict(*comparator), &mut needs);
-            is_legal &= comparator.admits(std::cmp::Ordering::Greater) || self.at_least(bound, &value, is_strict(*comparator), &mut needs);
+        for (comparator, bound) in
+            constraints.iter().filter(|constraint| constraint.1 != value || is_strict(constraint.0))
+        {
+            is_legal &= comparator.admits(std::cmp::Ordering::Less)
+                || self.at_least(&value, bound, is_strict(*comparator), &mut needs);
+            is_legal &= comparator.admits(std::cmp::Ordering::Greater)
+                || self.at_least(bound, &value, is_strict(*comparator), &mut needs);
         }
         is_legal.then(|| {
-            let bounds = Bounds { lower: vec![(self.limit(&value), false)], upper: Vec::new(), is_fixed: true };
+            let bounds =
+                Bounds { lower: vec![(self.limit(&value), false)], upper: Vec::new(), is_fixed: true };
             self.register(bounds, needs, Some(value.clone()), Some(&value))
         })
     }
 
     fn free(&mut self, constraints: &[(Comparator, Sum)]) -> Option<Choice> {
         let zero = (Comparator::AtLeast, Sum::default());
-        let (lower, upper): (Vec<_>, Vec<_>) = constraints.iter().chain([&zero]).partition(|constraint| is_lower(constraint.0));
+        let (lower, upper): (Vec<_>, Vec<_>) =
+            constraints.iter().chain([&zero]).partition(|constraint| is_lower(constraint.0));
         let mut needs = Vec::new();
         for (above, least) in &lower {
             // Every bound must have a value.
             self.at_least(least, least, false, &mut needs);
             for (below, most) in &upper {
-                self.at_least(most, least, is_strict(*above) || is_strict(*below), &mut needs).then_some(())?;
+                self.at_least(most, least, is_strict(*above) || is_strict(*below), &mut needs)
+                    .then_some(())?;
             }
         }
-        let [lower_limits, upper] = [&lower, &upper].map(|side| side.iter().map(|(comparator, bound)| (self.limit(bound), is_strict(*comparator))).collect());
-        Some(self.register(Bounds { lower: lower_limits, upper, is_fixed: false }, needs, None, Some(&lower[0].1)))
+        let [lower_limits, upper] = [&lower, &upper].map(|side| {
+            side.iter().map(|(comparator, bound)| (self.limit(bound), is_strict(*comparator))).collect()
+        });
+        Some(self.register(
+            Bounds { lower: lower_limits, upper, is_fixed: false },
+            needs,
+            None,
+            Some(&lower[0].1),
+        ))
     }
 }

@@ -66,7 +66,12 @@ impl Role {
     pub fn activity(self) -> Result<u32, u32> {
         match self {
             Self::Event(event) => Err(event),
-            Self::Whole(own) | Self::Start(own) | Self::End(own) | Self::Flow(own) | Self::StartCopy(own) | Self::EndCopy(own) => Ok(own),
+            Self::Whole(own)
+            | Self::Start(own)
+            | Self::End(own)
+            | Self::Flow(own)
+            | Self::StartCopy(own)
+            | Self::EndCopy(own) => Ok(own),
         }
     }
 
@@ -137,24 +142,45 @@ impl Timetable<'_> {
 
     /// The least and the most ticks that the activity may take if it starts in a state with these `values`. With
     /// `generous` the range holds every real duration; otherwise every number in it is a legal one.
-    pub fn duration(&self, activity: u32, numbers: &Numbers, values: &[Word], generous: bool) -> Option<[i64; 2]> {
+    pub fn duration(
+        &self,
+        activity: u32,
+        numbers: &Numbers,
+        values: &[Word],
+        generous: bool,
+    ) -> Option<[i64; 2]> {
         let Some(bounds) = self.activities[activity as usize].bounds else { return Some([0; 2]) };
         let Bounds { lower, upper, is_fixed } = &self.bounds[bounds as usize];
         let ticks = |limit| match limit {
             Limit::Constant(ticks) => Some(ticks),
-            Limit::Probe(probe) => numbers.probe_ticks(probe, values).filter(|ticks| ticks[1].abs() < FOREVER),
+            Limit::Probe(probe) => {
+                numbers.probe_ticks(probe, values).filter(|ticks| ticks[1].abs() < FOREVER)
+            }
         };
         if *is_fixed {
-            return ticks(lower[0].0).map(|[floor, ceiling]| [if generous { floor } else { ceiling }, ceiling]);
+            return ticks(lower[0].0)
+                .map(|[floor, ceiling]| [if generous { floor } else { ceiling }, ceiling]);
         }
         let mut range = [0, FOREVER];
         for &(limit, is_strict) in lower {
             let [floor, ceiling] = ticks(limit)?;
-            range[0] = range[0].max(if generous { floor } else if is_strict { floor + 1 } else { ceiling });
+            range[0] = range[0].max(if generous {
+                floor
+            } else if is_strict {
+                floor + 1
+            } else {
+                ceiling
+            });
         }
         for &(limit, is_strict) in upper {
             let [floor, ceiling] = ticks(limit).unwrap_or([FOREVER; 2]);
-            range[1] = range[1].min(if generous { ceiling } else if is_strict { ceiling - 1 } else { floor });
+            range[1] = range[1].min(if generous {
+                ceiling
+            } else if is_strict {
+                ceiling - 1
+            } else {
+                floor
+            });
         }
         (range[0] <= range[1]).then_some(range)
     }
@@ -163,7 +189,11 @@ impl Timetable<'_> {
     fn needs(&self, activity: u32, stage: u32) -> &[FactId] {
         let instance = self.activities[activity as usize].instance;
         let has_stage = stage == 0 || instance.duration.is_some();
-        if has_stage { &self.draft.sketch.task.preconditions[OperatorId(instance.first.0 + stage)] } else { &[] }
+        if has_stage {
+            &self.draft.sketch.task.preconditions[OperatorId(instance.first.0 + stage)]
+        } else {
+            &[]
+        }
     }
 
     /// The atoms that a stage of an activity needs and that only timed literals change, each with its value.
@@ -184,6 +214,10 @@ impl Timetable<'_> {
     pub fn invariant(&self, activity: u32) -> impl Iterator<Item = Option<(GroundAtom, bool)>> {
         let task = &self.draft.sketch.task;
         let facts = self.needs(activity, 1).iter().filter(|&&fact| self.timeline(fact).is_none());
-        facts.map(|&fact| task.atom(FactId(fact.0 & !1)).filter(|_| !task.is_derived(fact)).map(|atom| (atom, fact.0 & 1 == 0)))
+        facts.map(|&fact| {
+            task.atom(FactId(fact.0 & !1))
+                .filter(|_| !task.is_derived(fact))
+                .map(|atom| (atom, fact.0 & 1 == 0))
+        })
     }
 }

@@ -19,7 +19,8 @@ impl Timeline {
     fn new(mut value: bool, literals: &[([i64; 2], bool)]) -> Self {
         let (mut timeline, mut point, mut stretch) = (Self::default(), 0, 0);
         for &([before, after], next) in literals.iter().chain([&([FOREVER; 2], value)]) {
-            timeline.points[usize::from(value)].extend(Some([point, before - SEPARATION]).filter(|range| range[0] <= range[1]));
+            timeline.points[usize::from(value)]
+                .extend(Some([point, before - SEPARATION]).filter(|range| range[0] <= range[1]));
             point = after + SEPARATION;
             if next != value || before == FOREVER {
                 timeline.stretches[usize::from(value)].push([stretch, before]);
@@ -86,7 +87,12 @@ pub fn predicates(model: &Model) -> Vec<bool> {
         }
     }
     model.events.iter().for_each(|event| exclude_effect(&event.effect, true, &mut is_window));
-    model.rules.iter().map(|rule| &rule.body).chain([&model.goal.condition]).for_each(|condition| exclude(condition, &mut is_window));
+    model
+        .rules
+        .iter()
+        .map(|rule| &rule.body)
+        .chain([&model.goal.condition])
+        .for_each(|condition| exclude(condition, &mut is_window));
     is_window
 }
 

@@ -22,7 +22,12 @@ impl<'a> Reader<'a> {
             let [parameters, precondition, effect] = self.fields(items, &FIELDS);
             let arity = self.bind_parameters(parameters)?;
             let precondition = precondition.map(|node| self.condition(node)).unwrap_or_default();
-            (arity, precondition, effect.map(|node| self.effect(node, Elapsed::Nothing)).unwrap_or_default(), None)
+            (
+                arity,
+                precondition,
+                effect.map(|node| self.effect(node, Elapsed::Nothing)).unwrap_or_default(),
+                None,
+            )
         } else {
             let [parameters, rest @ ..] = self.fields(items, &DURATIVE_FIELDS);
             let arity = self.bind_parameters(parameters)?;
@@ -41,7 +46,15 @@ impl<'a> Reader<'a> {
         self.scope.clear();
         let variables = std::mem::take(&mut self.variables);
         let name = first.spelling().to_owned();
-        self.model.actions.push(Action { name, variables, arity, precondition, effect, durative, span: first.span() });
+        self.model.actions.push(Action {
+            name,
+            variables,
+            arity,
+            precondition,
+            effect,
+            durative,
+            span: first.span(),
+        });
         Some(())
     }
 
@@ -55,7 +68,11 @@ impl<'a> Reader<'a> {
     }
 
     /// The value that follows each of `keys`.
-    pub(super) fn fields<const N: usize>(&mut self, items: Nodes<'a>, keys: &[&str; N]) -> [Option<Node<'a>>; N] {
+    pub(super) fn fields<const N: usize>(
+        &mut self,
+        items: Nodes<'a>,
+        keys: &[&str; N],
+    ) -> [Option<Node<'a>>; N] {
         let mut values = [None; N];
         let mut items = items.peekable();
         while let Some(key) = items.next() {
@@ -64,9 +81,12 @@ impl<'a> Reader<'a> {
                 (_, Some(field)) => self.field(key, &own, keys, &mut values[field]),
                 (Some(":observe" | ":sense"), _) => self.note(Feature::Sensing, key),
                 (Some(":agent"), _) => self.note(Feature::MultipleAgents, key),
-                (Some(_), _) => {
-                    self.report(self.unknown("unknown-keyword", "part of an action", key, keys.iter().copied()))
-                }
+                (Some(_), _) => self.report(self.unknown(
+                    "unknown-keyword",
+                    "part of an action",
+                    key,
+                    keys.iter().copied(),
+                )),
                 (None, _) => self.expected(&format!("one of `{}`", keys.join("`, `")), key),
             }
         }

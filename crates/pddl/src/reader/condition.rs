@@ -60,7 +60,11 @@ impl<'a> Reader<'a> {
                 let comparator = Comparator::ALL.into_iter().find(|comparator| comparator.sign() == sign)?;
                 let sides = self.operands(node, &format!("({sign} EXPRESSION EXPRESSION)"))?;
                 let [left, right] = sides.map(|side| self.expression(side, Elapsed::Nothing));
-                Condition::Compare(Box::new(Comparison { comparator, sides: [left?, right?], span: node.span() }))
+                Condition::Compare(Box::new(Comparison {
+                    comparator,
+                    sides: [left?, right?],
+                    span: node.span(),
+                }))
             }
             "preference" => return self.refuse(Feature::Preferences, node),
             "always" | "sometime" | "within" | "at-most-once" | "sometime-after" | "sometime-before" => {

@@ -99,7 +99,13 @@ impl<'a> Reader<'a> {
     pub(super) fn add_function(&mut self, name: &'a str, node: Node, parameters: Vec<Variable>) {
         self.functions.insert(name, FunctionId::new(self.model.functions.len()));
         let (name, span) = (node.spelling().to_owned(), node.span());
-        self.model.functions.push(Function { name, parameters, values: Default::default(), changes: false, span });
+        self.model.functions.push(Function {
+            name,
+            parameters,
+            values: Default::default(),
+            changes: false,
+            span,
+        });
     }
 
     pub(super) fn declare_predicate(&mut self, node: Node<'a>) {

@@ -45,7 +45,11 @@ impl Context {
     }
 
     fn quantify(&self, effect: Effect) -> Effect {
-        if self.variables.is_empty() { effect } else { Effect::Forall(self.variables.clone(), Box::new(effect)) }
+        if self.variables.is_empty() {
+            effect
+        } else {
+            Effect::Forall(self.variables.clone(), Box::new(effect))
+        }
     }
 }
 
@@ -68,7 +72,8 @@ impl<'a> Reader<'a> {
         match duration {
             Some(node) => self.duration(node, &mut bounds).unwrap_or_default(),
             None => {
-                let error = Diagnostic::error("syntax", name.span(), format!("{} has no `:duration`", name.quote()));
+                let error =
+                    Diagnostic::error("syntax", name.span(), format!("{} has no `:duration`", name.quote()));
                 self.report(error.help("add `:duration (= ?duration NUMBER)`".to_owned()));
             }
         }
@@ -122,7 +127,8 @@ impl<'a> Reader<'a> {
                 let mut inner = Timed::default();
                 let read = |reader: &mut Self, part| reader.timed_condition(part, &mut inner);
                 let (variables, _) = self.quantified(node, "(forall (VARIABLES) CONDITION)", read)?;
-                for (outer, inner) in conditions.iter_mut().zip(inner).filter(|(_, inner)| !inner.is_empty()) {
+                for (outer, inner) in conditions.iter_mut().zip(inner).filter(|(_, inner)| !inner.is_empty())
+                {
                     outer.push(Condition::Forall(variables.clone(), Box::new(Condition::And(inner))));
                 }
             }
@@ -149,7 +155,12 @@ impl<'a> Reader<'a> {
                 let effect = context.guard(time, self.effect(part, Elapsed::Duration));
                 if time == END && (has(START) || has(THROUGHOUT)) {
                     let [at_start, throughout, _] = context.conditions.clone().map(Condition::And);
-                    effects.deferred.push(Deferred { variables: context.variables.clone(), at_start, throughout, effect });
+                    effects.deferred.push(Deferred {
+                        variables: context.variables.clone(),
+                        at_start,
+                        throughout,
+                        effect,
+                    });
                 } else {
                     effects.at[time].push(context.quantify(effect));
                 }
@@ -192,7 +203,8 @@ impl<'a> Reader<'a> {
     fn flow(&mut self, node: Node<'a>) -> Option<Effect> {
         let [target, product] = self.operands(node, "(increase FUNCTION (* #t RATE))")?;
         let is_time = |node: &Node| node.word() == Some("#t");
-        if !is_time(&product) && (product.head() != Some("*") || product.tail().filter(is_time).count() != 1) {
+        if !is_time(&product) && (product.head() != Some("*") || product.tail().filter(is_time).count() != 1)
+        {
             self.expected("a rate such as `(* #t 2)`", product);
             return None;
         }

@@ -9,7 +9,7 @@ use crate::tree::Node;
 const KEYWORDS: [&str; 5] = ["and", "not", "when", "forall", "increase"];
 
 impl<'a> Reader<'a> {
-        pub(super) fn effect(&mut self, node: Node<'a>, elapsed: Elapsed) -> Effect {
+    pub(super) fn effect(&mut self, node: Node<'a>, elapsed: Elapsed) -> Effect {
         self.try_effect(node, elapsed).unwrap_or_default()
     }
 
@@ -60,7 +60,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The update of `target` that `node` makes.
-    pub(super) fn update(&mut self, node: Node<'a>, target: Node<'a>, amount: Option<Expression>) -> Option<Effect> {
+    pub(super) fn update(
+        &mut self,
+        node: Node<'a>,
+        target: Node<'a>,
+        amount: Option<Expression>,
+    ) -> Option<Effect> {
         let (function, terms) = self.function_term(target)?;
         let operator = match node.head() {
             Some("increase") => Some(Operator::Add),
@@ -72,7 +77,13 @@ impl<'a> Reader<'a> {
         let is_cost = operator == Some(Operator::Add) && self.is_total_cost(function);
         self.note(if is_cost { Feature::ActionCosts } else { Feature::NumericFluents }, node);
         self.model.functions[function].changes = true;
-        Some(Effect::Update(Box::new(Update { operator, function, terms, amount: amount?, span: node.span() })))
+        Some(Effect::Update(Box::new(Update {
+            operator,
+            function,
+            terms,
+            amount: amount?,
+            span: node.span(),
+        })))
     }
 
     pub(super) fn changed_atom(&mut self, node: Node<'a>) -> Option<Atom> {

@@ -56,16 +56,26 @@ impl<'a> Reader<'a> {
             Some("*") => Operator::Multiply,
             Some("/") => Operator::Divide,
             Some("is-violated") => return self.refuse(Feature::Preferences, node),
-            _ if elapsed == Elapsed::TotalTime && names(node, "total-time") => return Some(Expression::Elapsed),
-            _ if elapsed == Elapsed::Duration && node.word() == Some("?duration") => return Some(Expression::Elapsed),
-            _ if names(node, "reward") && !self.functions.contains_key("reward") => return self.refuse(Feature::Rewards, node),
+            _ if elapsed == Elapsed::TotalTime && names(node, "total-time") => {
+                return Some(Expression::Elapsed);
+            }
+            _ if elapsed == Elapsed::Duration && node.word() == Some("?duration") => {
+                return Some(Expression::Elapsed);
+            }
+            _ if names(node, "reward") && !self.functions.contains_key("reward") => {
+                return self.refuse(Feature::Rewards, node);
+            }
             _ if matches!(node.word(), Some("?duration" | "#t")) => {
                 let place = if node.word() == Some("#t") {
                     "an effect such as `(increase (level) (* #t 2))`, outside `at start` and `at end`"
                 } else {
                     "the effects of a durative action, and on one side of its `:duration`"
                 };
-                self.report(Diagnostic::error("syntax", node.span(), format!("{} can only stand in {place}", node.quote())));
+                self.report(Diagnostic::error(
+                    "syntax",
+                    node.span(),
+                    format!("{} can only stand in {place}", node.quote()),
+                ));
                 return None;
             }
             _ => {

@@ -7,8 +7,16 @@ use super::Reader;
 use crate::Need;
 use crate::tree::{Node, Tree};
 
-const DOMAIN: [&str; 8] =
-    [":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action", ":durative-action"];
+const DOMAIN: [&str; 8] = [
+    ":requirements",
+    ":types",
+    ":constants",
+    ":predicates",
+    ":functions",
+    ":derived",
+    ":action",
+    ":durative-action",
+];
 const PROBLEM: [&str; 7] = [":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":length"];
 
 fn feature_of(keyword: &str) -> Option<Feature> {

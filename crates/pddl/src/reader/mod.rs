@@ -89,7 +89,8 @@ impl<'a> Reader<'a> {
         self.declare_objects(layout, budget)?;
         self.declare_predicates_and_functions(layout, budget)?;
         self.rules(layout, budget)?;
-        let mut actions: Vec<_> = layout.sections(":action").chain(layout.sections(":durative-action")).collect();
+        let mut actions: Vec<_> =
+            layout.sections(":action").chain(layout.sections(":durative-action")).collect();
         actions.sort_by_key(|action| action.span());
         for action in actions {
             budget.tick(4 * action.spelling().len())?;

@@ -1,7 +1,10 @@
 //! The initial state, the goal and the metric.
 
 use planward_base::{Budget, Stop};
-use planward_model::{Arguments, Atom, Diagnostic, Effect, Expression, Feature, Function, FunctionId, Goal, GroundAtom, Metric, Number, Span, TimedEvent, number};
+use planward_model::{
+    Arguments, Atom, Diagnostic, Effect, Expression, Feature, Function, FunctionId, Goal, GroundAtom, Metric,
+    Number, Span, TimedEvent, number,
+};
 use rustc_hash::FxHashMap;
 
 use super::expression::{Elapsed, names};
@@ -166,7 +169,9 @@ impl<'a> Reader<'a> {
         let mut is_assigned = vec![false; self.model.functions.len()];
         let durative = self.model.actions.iter().filter_map(|action| action.durative.as_deref());
         let later = durative.flat_map(|action| {
-            [&action.end_effect, &action.flow].into_iter().chain(action.deferred.iter().map(|deferred| &deferred.effect))
+            [&action.end_effect, &action.flow]
+                .into_iter()
+                .chain(action.deferred.iter().map(|deferred| &deferred.effect))
         });
         let events = self.model.events.iter().map(|event| &event.effect);
         for effect in self.model.actions.iter().map(|action| &action.effect).chain(later).chain(events) {
@@ -195,7 +200,8 @@ impl<'a> Reader<'a> {
     fn event(&mut self, node: Node<'a>) -> Option<()> {
         self.note(Feature::TimedInitialLiterals, node);
         let [written, change] = self.operands(node, "(at TIME LITERAL)")?;
-        let Some(time) = written.word().and_then(number::parse).filter(|time| *time >= Number::default()) else {
+        let Some(time) = written.word().and_then(number::parse).filter(|time| *time >= Number::default())
+        else {
             self.expected("a time that is not negative", written);
             return None;
         };

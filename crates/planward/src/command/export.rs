@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use planward::{Budget, Encoding, Error, Heuristic, Method, Options, Picture, Problem, Step, read_file};
+use planward::{
+    Budget, Encoding, Error, Heuristic, Method, Options, Picture, Problem, Status, Step, read_file,
+};
 
 use super::{Files, LimitArguments, encodings, heuristics, methods, output};
 
@@ -33,6 +35,8 @@ enum Subject {
     Order,
     /// The tree that a forward search explores
     Tree,
+    /// A plan as a Gantt chart, with time windows and resources
+    Schedule,
 }
 
 #[derive(Args)]
@@ -42,9 +46,12 @@ pub struct DrawArguments {
     subject: Subject,
     #[command(flatten)]
     files: Files,
-    /// For `order`: this plan, in place of one that is found now
+    /// For `order` and `schedule`: this plan, in place of one that is found now
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    /// For `schedule`: a lane for each object of this type [default: for each first argument]
+    #[arg(long, value_name = "TYPE")]
+    agents: Option<String>,
     /// For `order` and `tree`: the method
     #[arg(long, value_name = "NAME", value_parser = methods(), ignore_case = true)]
     method: Option<Method>,
@@ -110,15 +117,21 @@ pub fn draw(arguments: &DrawArguments) -> u8 {
     let options =
         Options { method: arguments.method, heuristics: arguments.heuristic.clone(), ..Options::default() };
     print(&arguments.files, &arguments.limits, false, |problem, budget| {
+        let plan = |budget: &mut Budget| -> Result<Vec<Step>, Error> {
+            match &arguments.plan {
+                Some(path) => problem.read_plan(&read_file(path)?, budget),
+                None => Ok(problem.solve_within(&options, budget, &mut |_| {}).into_solution()?.steps),
+            }
+        };
         let picture: Picture = match arguments.subject {
             Subject::Graph => problem.planning_graph(budget)?,
             Subject::Tree => problem.search_tree(&options, budget)?,
-            Subject::Order => {
-                let plan: Vec<Step> = match &arguments.plan {
-                    Some(path) => problem.read_plan(&read_file(path)?, budget)?,
-                    None => problem.solve_within(&options, budget, &mut |_| {}).into_solution()?.steps,
-                };
-                problem.deorder(&plan, None, budget)?.picture()
+            Subject::Order => problem.deorder(&plan(budget)?, None, budget)?.picture(),
+            Subject::Schedule if arguments.dot => {
+                return Err(Error::new(Status::UsageError, "usage", "a Gantt chart has no form in DOT"));
+            }
+            Subject::Schedule => {
+                return Ok(problem.timeline(&plan(budget)?, arguments.agents.as_deref(), budget)?.to_svg());
             }
         };
         Ok(if arguments.dot { picture.to_dot() } else { picture.to_svg() })

@@ -28,7 +28,7 @@ pub enum Command {
     Compare(compare::Arguments),
     /// Turn a plan into a partial order, or into one script for each agent
     Deorder(export::DeorderArguments),
-    /// Draw the planning graph, a partial order or a search tree
+    /// Draw the planning graph, a partial order, a search tree or a schedule
     Draw(export::DrawArguments),
     /// Write the SAT formula for one horizon
     Dimacs(export::DimacsArguments),

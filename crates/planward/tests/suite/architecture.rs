@@ -2,7 +2,7 @@
 
 use crate::support::root;
 
-const ALLOWED: [(&str, &str); 10] = [
+const ALLOWED: &[(&str, &str)] = &[
     ("base", ""),
     ("model", "base"),
     ("pddl", "base model"),
@@ -11,7 +11,8 @@ const ALLOWED: [(&str, &str); 10] = [
     ("ground", "base model search"),
     ("heuristics", "base search ground"),
     ("classical", "base model search ground heuristics"),
-    ("engine", "base model pddl validate search ground heuristics classical"),
+    ("metric", "base model search ground heuristics classical"),
+    ("engine", "base model pddl validate search ground heuristics classical metric"),
     ("planward", "engine"),
 ];
 

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::support::run;
 
-/// Words that mark a case as beyond classical planning. Such a case must be refused, never misread.
-const BEYOND: [&str; 3] = [":durative-action", "(:constraints", "(preference"];
+/// Words that mark a case as beyond this version. Such a case must be refused, never misread.
+const BEYOND: [&str; 2] = ["(:constraints", "(preference"];
 
 fn check(case: &Path) {
     let read = |name| String::from_utf8_lossy(&std::fs::read(case.join(name)).unwrap()).into_owned();
@@ -23,9 +23,7 @@ fn check(case: &Path) {
     let output = run(case, &arguments);
     let (answer, context) = (output.json(), format!("{}: {}", case.display(), output.stdout));
     let text = read("domain.pddl") + &read("problem.pddl");
-    if case.file_name().unwrap().to_string_lossy().starts_with("numeric")
-        || BEYOND.iter().any(|word| text.contains(word))
-    {
+    if BEYOND.iter().any(|word| text.contains(word)) {
         assert_eq!((output.code, answer["status"].as_str()), (34, Some("unsupported")), "{context}");
         return;
     }

@@ -85,19 +85,13 @@ fn each_kind_of_mistake_gives_one_located_error() {
 fn other_dialects_are_refused_by_name() {
     let functions = ("(:action move", "(:functions (fuel) (total-cost)) (:action move");
     for (old, new, name) in [
-        ("(door ?from ?to))", "(> (fuel) 1))", "numeric fluents"),
-        ("(robot-at ?to)", "(decrease (fuel) 1)", "numeric fluents"),
-        ("(robot-at ?to)", "(when (robot-at ?to) (increase (total-cost) 1))", "state-dependent action costs"),
         ("(robot-at ?to)", "(probabilistic 0.5 (robot-at ?to))", "probabilistic effects"),
         ("(robot-at ?to)", "(oneof (robot-at ?to) (and))", "non-deterministic effects"),
         (":effect", ":observe (robot-at ?to) :effect", "sensing actions"),
         ("(:action drop", "(:task fetch) (:action drop", "hierarchical tasks and methods"),
         ("(:action drop", "(:process rust) (:action drop", "processes and events"),
-        ("(:action drop", "(:durative-action wait) (:action drop", "durative actions"),
-        ("(at p3 lab)", "(at 5 (at p3 lab))", "timed initial literals"),
         ("(at p3 lab)", "(unknown (at p3 lab))", "an uncertain initial state"),
         ("(at p1 library)", "(preference nice (at p1 library))", "preferences"),
-        ("(:goal", "(:metric maximize (total-cost)) (:goal", "metrics other than"),
     ] {
         let found = errors(&[functions, (old, new)], Status::Unsupported);
         assert!(found.len() == 1 && found[0].message.contains(name) && found[0].line.is_some(), "{found:?}");
@@ -127,7 +121,7 @@ fn costs_that_search_cannot_take_are_refused() {
         let [domain, problem] = edited(&edits);
         Problem::from_text(&domain, &problem).unwrap().solve(&options(mode, None, &[]))
     };
-    assert_eq!(with_cost("-1", Mode::First).status, Status::Unsupported);
+    assert_eq!(with_cost("-1", Mode::First).status, Status::Solved);
     assert_eq!(with_cost("1e30", Mode::Optimal).status, Status::Unsupported);
     let rounded = with_cost("1e30", Mode::Anytime);
     assert_eq!((rounded.status, rounded.solution.unwrap().optimal), (Status::Solved, false));

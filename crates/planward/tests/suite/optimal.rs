@@ -1,9 +1,10 @@
 //! Admissibility in every reachable state, and prunings that keep the optimum.
 
 use planward::{Budget, Heuristic as Name};
-use planward_classical::{Aim, Member, Portfolio, Prunings, Verdict, pruned_astar};
+use planward_classical::{Prunings, pruned_astar};
 use planward_ground::{Forward, Task};
 use planward_search::{Advice, Cost, Space, Step, Visit, Word};
+use planward_search::{Aim, Member, Portfolio, Verdict};
 
 use crate::spaces::{Graph, tasks};
 
@@ -86,7 +87,7 @@ fn every_combination_of_prunings_keeps_the_optimum() {
                 stubborn_sets: combination & 2 > 0,
                 symmetries: combination & 4 > 0,
             };
-            let mut runs = |plan: &[Step], budget: &mut Budget| {
+            let runs = |plan: &[Step], budget: &mut Budget| {
                 let mut space = Forward::new(task);
                 let mut state = space.initial_state();
                 assert!(
@@ -99,8 +100,7 @@ fn every_combination_of_prunings_keeps_the_optimum() {
             let portfolio = Portfolio {
                 aim: Aim::Within(1, 1),
                 threads: 1,
-                cost_of: &|plan| task.cost_of(plan),
-                publish: &mut runs,
+                judge: &mut |plan, _, budget| Ok(runs(plan, budget)?.then(|| task.cost_of(plan))),
             };
             let conclusion = portfolio.run(
                 vec![Member::new("", |budget| pruned_astar(&analysis, name, prunings, (1, 1), budget))],

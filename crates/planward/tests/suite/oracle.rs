@@ -39,7 +39,7 @@ pub fn all_steps(model: &Model) -> Vec<GroundAction> {
 }
 
 pub fn sorted(state: &State) -> Vec<GroundAtom> {
-    state.iter().cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    state.atoms.iter().cloned().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The cheapest cost and the steps of that plan (Dijkstra), or that there is no plan. `None` if it is too large.
@@ -48,7 +48,7 @@ fn cheapest(model: &Model) -> Option<Option<(Number, usize)>> {
     let mut open = BTreeSet::from([(Number::default(), 0, sorted(&interpreter.initial_state()))]);
     let mut closed = HashSet::new();
     while let Some((cost, length, atoms)) = open.pop_first() {
-        let state: State = atoms.iter().cloned().collect();
+        let state = State { atoms: atoms.iter().cloned().collect(), ..State::default() };
         if !closed.insert(atoms) {
             continue;
         }
@@ -60,11 +60,12 @@ fn cheapest(model: &Model) -> Option<Option<(Number, usize)>> {
         }
         for change in steps.iter().filter_map(|step| interpreter.change(&state, step, &mut budget).unwrap()) {
             let mut next = state.clone();
-            change.apply(&mut next);
+            change.apply(model, &mut next);
+            let price = interpreter.measure(&next, 1, &Number::default()).unwrap();
             open.extend(
                 Some(sorted(&next))
                     .filter(|next| !closed.contains(next))
-                    .map(|next| (&cost + change.cost, length + 1, next)),
+                    .map(|next| (&cost + price, length + 1, next)),
             );
         }
     }
@@ -85,14 +86,18 @@ impl std::fmt::Display for Case {
     }
 }
 
-/// The tasks of the first `seeds` seeds, less most of the trivial ones. `PLANWARD_SEEDS` multiplies their number.
-pub fn cases(seeds: u64) -> impl Iterator<Item = Case> {
-    let factor = std::env::var("PLANWARD_SEEDS").map_or(1, |factor| factor.parse().unwrap());
-    (0..seeds * factor).filter_map(|seed| {
+/// The tasks of the first `count` seeds, less most of the trivial ones.
+pub fn cases(count: u64) -> impl Iterator<Item = Case> {
+    seeds(count).filter_map(|seed| {
         let texts = generate::task(seed, Language::of_seed(seed));
         let model = model(&texts);
         let answer = cheapest(&model)?;
         let is_kept = answer.as_ref().map_or(seed % 5 < 2, |(_, length)| *length > 1 || seed % 7 == 0);
         is_kept.then_some(Case { seed, texts, model, cost: answer.map(|(cost, _)| cost) })
     })
+}
+
+/// The first `count` seeds. `PLANWARD_SEEDS` multiplies their number.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..count * std::env::var("PLANWARD_SEEDS").map_or(1, |factor| factor.parse().unwrap())
 }

@@ -5,7 +5,7 @@ use crate::support::{delivery_texts, endless_puzzle, folder_with, run};
 #[test]
 fn names_stay_text() {
     let folder = folder_with(&delivery_texts().map(|text| text.replace("hall", "<b>&\"\\")));
-    for subject in ["graph", "order", "tree"] {
+    for subject in ["graph", "order", "tree", "schedule"] {
         let svg = run(folder.path(), &["draw", subject, "domain.pddl", "problem.pddl"]).stdout;
         assert!(
             svg.starts_with("<svg")
@@ -15,7 +15,10 @@ fn names_stay_text() {
             "{svg}"
         );
         let dot = run(folder.path(), &["draw", subject, "domain.pddl", "problem.pddl", "--dot"]).stdout;
-        assert!(dot.starts_with("digraph") && dot.contains("mailroom <b>&amp;\\\"\\\\)"), "{dot}");
+        assert!(
+            subject == "schedule" || dot.starts_with("digraph") && dot.contains("mailroom <b>&amp;\\\"\\\\)"),
+            "{dot}"
+        );
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use planward::{Heuristic, Method, Mode, Options, Problem};
+use planward::{Budget, Heuristic, Limits, Method, Mode, Options, Outcome, Problem};
 
 pub const DELIVERY: [&str; 2] = ["examples/delivery/domain.pddl", "examples/delivery/problem.pddl"];
 
@@ -16,8 +16,26 @@ pub fn delivery_texts() -> [String; 2] {
     DELIVERY.map(|path| std::fs::read_to_string(root().join(path)).unwrap())
 }
 
+pub fn example(name: &str) -> Problem {
+    let folder = root().join("examples").join(name);
+    Problem::load(folder.join("domain.pddl"), folder.join("problem.pddl")).unwrap()
+}
+
 pub fn delivery() -> Problem {
-    Problem::load(root().join(DELIVERY[0]), root().join(DELIVERY[1])).unwrap()
+    example("delivery")
+}
+
+pub fn pick<T: Copy>(random: &mut fastrand::Rng, items: &[T]) -> T {
+    items[random.usize(..items.len())]
+}
+
+/// A limit on ticks keeps a fault from hanging the tests, on any machine alike.
+pub fn solve_within(problem: &Problem, options: &Options, ticks: u64) -> Outcome {
+    problem.solve_within(
+        options,
+        &mut Budget::new(Limits { ticks: Some(ticks), ..Limits::default() }),
+        &mut |_| {},
+    )
 }
 
 /// Options for one thread.
