@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every check: formatting, lints, documentation and tests. Needs only a Rust toolchain and a C++ compiler.
+# Runs every check: formatting, lints, documentation and tests. Needs Rust, a C++ compiler and Python 3.10+.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -10,3 +10,13 @@ cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- --deny warnings
 RUSTDOCFLAGS="--deny warnings" cargo doc --locked --workspace --no-deps --lib
 cargo test --locked --workspace
+
+[ -x target/venv/bin/python ] || python3 -m venv target/venv
+source target/venv/bin/activate
+pip install --quiet 'pip>=25.1'
+pip install --quiet --group dev
+maturin develop --locked
+ruff format --check
+ruff check
+mypy
+pytest --quiet

@@ -60,6 +60,11 @@ heuristics! {
 }
 
 impl HeuristicName {
+    /// The heuristic with this name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|heuristic| heuristic.name().eq_ignore_ascii_case(name))
+    }
+
     /// Whether its values are costs. If not, they count something.
     pub fn measures_cost(self) -> bool {
         !matches!(self, Self::GoalCount | Self::Landmarks | Self::LevelSum)

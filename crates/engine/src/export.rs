@@ -1,31 +1,42 @@
 //! The ground task for other uses than solving: pictures and formulas.
 
+use planward_base::Stop;
 use planward_classical::{Analysis, Encoding, dimacs};
 use planward_ground::normal::Normal;
-use planward_ground::{Grounding, MAX_GROUND_SIZE, draft, ground};
+use planward_ground::{Grounding, MAX_GROUND_SIZE, draft, ground, reachable_actions};
 use planward_model::Diagnostic;
 
-use crate::{Budget, Error, Problem, Status, members};
+use crate::{Budget, Error, Problem, Status, Step, members};
 
 impl Problem {
-    fn refusal(&self, refusal: &Diagnostic) -> Error {
+    pub(crate) fn refusal(&self, refusal: &Diagnostic) -> Error {
         Error { status: Status::Unsupported, diagnostics: vec![self.locate(refusal)] }
     }
 
     pub(crate) fn ground(&self, budget: &mut Budget) -> Result<Analysis, Error> {
         self.refuse_time("a state space")?;
-        let normal = Normal::new(&self.model, budget)?;
+        let analysis = self.analyse(&Normal::new(&self.model, budget)?, budget)?;
+        analysis.ok_or(Error { status: Status::Unsolvable, diagnostics: Vec::new() })
+    }
+
+    pub(crate) fn analyse(&self, normal: &Normal, budget: &mut Budget) -> Result<Option<Analysis>, Stop> {
         let classical =
-            self.model.beyond_classical().is_none().then(|| ground(&normal, MAX_GROUND_SIZE, budget));
+            self.model.beyond_classical().is_none().then(|| ground(normal, MAX_GROUND_SIZE, budget));
         let task = match classical.transpose()? {
             Some(Grounding::Task(task)) => Some(*task),
             Some(Grounding::Unsolvable) => None,
-            Some(Grounding::TooLarge) => return Err(planward_base::Stop::Memory.into()),
+            Some(Grounding::TooLarge) => return Err(Stop::Memory),
             Some(Grounding::NegativeCost) | None => {
-                draft(&normal, budget)?.map_or(Ok(None), |draft| draft.task(None, budget))?
+                draft(normal, budget)?.map_or(Ok(None), |draft| draft.task(None, budget))?
             }
         };
-        task.map(Analysis::new).ok_or(Error { status: Status::Unsolvable, diagnostics: Vec::new() })
+        Ok(task.map(Analysis::new))
+    }
+
+    /// Every instance of an action that could be applied if no effect were ever undone.
+    pub fn ground_actions(&self, budget: &mut Budget) -> Result<Vec<Step>, Error> {
+        let actions = reachable_actions(&Normal::new(&self.model, budget)?, MAX_GROUND_SIZE, budget)?;
+        Ok(actions.iter().map(|action| self.model.write_step(action)).collect())
     }
 
     /// Refuses a model with time in the name of `who`.

@@ -8,7 +8,9 @@ mod order;
 mod outcome;
 mod picture;
 mod problem;
+mod request;
 mod run;
+mod simulator;
 mod timeline;
 
 pub use method::Method;
@@ -22,4 +24,6 @@ pub use planward_model::{
     Located as Diagnostic, Number, Severity, Source, Timing, WrittenStep as Step, number,
 };
 pub use problem::{Error, Problem, Validation, read_file};
+pub use request::Request;
+pub use simulator::{Estimate, Simulator, State};
 pub use timeline::{Activity, Curve, Lane, Timeline, Window};

@@ -23,7 +23,7 @@ pub fn threads(options: &Options) -> usize {
         .min(MAX_THREADS)
 }
 
-fn numbers_refused(model: &Model, who: &str) -> Diagnostic {
+pub fn numbers_refused(model: &Model, who: &str) -> Diagnostic {
     let (feature, span) = model.beyond_classical().unzip();
     Diagnostic::unsupported(who, feature.unwrap_or(Feature::NegativeCosts), span)
 }

@@ -33,6 +33,11 @@ macro_rules! methods {
                 match self { $(Self::$variant => $name,)* }
             }
 
+            /// The method with this name, in any letter case.
+            pub fn named(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|method| method.name().eq_ignore_ascii_case(name))
+            }
+
             /// What it is, in a line.
             pub fn summary(self) -> &'static str {
                 match self { $(Self::$variant => $summary,)* }

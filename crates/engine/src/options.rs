@@ -1,7 +1,7 @@
 //! What to ask of a run.
 
 use crate::method::Ability;
-use crate::{Encoding, Heuristic, Method};
+use crate::{Encoding, Estimate, Heuristic, Method};
 
 /// Weights are rounded down to this many parts.
 const WEIGHT_PARTS: u64 = 1000;
@@ -28,6 +28,8 @@ pub struct Options {
     pub method: Option<Method>,
     /// The heuristics. With several, each has a queue and the queues take turns.
     pub heuristics: Vec<Heuristic>,
+    /// A heuristic of your own, for [`Method::Greedy`] or [`Method::AStar`]. Nothing is proved with it.
+    pub estimate: Option<Estimate>,
     /// The weight of the heuristic in A*. With [`Mode::Optimal`] the cost is at most this many times the optimum.
     pub weight: Option<f64>,
     /// Evaluate a successor only when its turn comes.
@@ -69,6 +71,14 @@ impl Options {
     pub fn check(&self) -> Result<(), String> {
         if self.weight.is_some_and(|weight| !(1.0..=MAX_WEIGHT).contains(&weight)) {
             return Err(format!("the weight must be between 1 and {MAX_WEIGHT}"));
+        }
+        let is_plain_search = matches!(self.implied_method(), None | Some(Method::Greedy | Method::AStar))
+            && self.heuristics.is_empty()
+            && !self.preferred;
+        if self.estimate.is_some() && !(is_plain_search && self.mode == Mode::First) {
+            return Err(
+                "a heuristic of your own goes alone with `gbfs` or `astar`, for a first plan".to_owned()
+            );
         }
         let Some(method) = self.implied_method() else { return Ok(()) };
         let name = method.name();

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use planward_base::Stop;
 use planward_model::{self as model, FileId, Model, PartialOrder};
@@ -122,7 +123,11 @@ impl Validation {
 #[derive(Debug)]
 pub struct Problem {
     pub(crate) model: Model,
-    sources: Vec<Source>,
+    /// The model without the problem's own sections, from which revisions start.
+    domain: Arc<Model>,
+    /// The files, and then the text of the latest revision if there is one.
+    sources: Vec<Arc<Source>>,
+    files: usize,
     warnings: Vec<Diagnostic>,
 }
 
@@ -160,9 +165,48 @@ impl Problem {
         let reading = planward_pddl::read(&borrowed, need, budget)?;
         let error = Error::from_diagnostics(&reading.diagnostics, &borrowed);
         match reading.model {
-            Some(model) => Ok(Self { model, sources, warnings: error.diagnostics }),
+            Some(model) => Ok(Self {
+                model,
+                domain: Arc::new(reading.domain),
+                files: sources.len(),
+                sources: sources.into_iter().map(Arc::new).collect(),
+                warnings: error.diagnostics,
+            }),
             None => Err(error),
         }
+    }
+
+    /// The problem with other `sections`, such as `(:init ...) (:goal ...)`. Each replaces the one with its keyword,
+    /// except that `(:objects ...)` adds objects. The domain is not read again.
+    pub fn revise(&self, sections: &str, budget: &mut Budget) -> Result<Self, Error> {
+        let text = planward_pddl::splice(&self.sources[self.sources.len() - 1], sections, budget)?;
+        let sources =
+            [&self.sources[..self.files], &[Arc::new(Source::new("revised problem", text))]].concat();
+        let reading = planward_pddl::read_problem(
+            Model::clone(&self.domain),
+            &sources[self.files],
+            FileId::new(self.files),
+            budget,
+        )?;
+        let error = Error::from_diagnostics(
+            &reading.diagnostics,
+            &sources.iter().map(Arc::as_ref).collect::<Vec<_>>(),
+        );
+        match reading.model {
+            Some(model) => Ok(Self {
+                model,
+                domain: self.domain.clone(),
+                sources,
+                files: self.files,
+                warnings: error.diagnostics,
+            }),
+            None => Err(error),
+        }
+    }
+
+    /// The texts: the domain is in the first, and the problem in the last.
+    pub fn sources(&self) -> impl DoubleEndedIterator<Item = &Source> {
+        self.sources.iter().map(Arc::as_ref)
     }
 
     /// What is unusual about the input.
@@ -171,7 +215,7 @@ impl Problem {
     }
 
     pub(crate) fn locate(&self, diagnostic: &model::Diagnostic) -> Diagnostic {
-        diagnostic.locate(&self.sources.iter().collect::<Vec<_>>())
+        diagnostic.locate(&self.sources().collect::<Vec<_>>())
     }
 
     /// Solves the problem, with no time limit and the default memory limit.
@@ -199,7 +243,7 @@ impl Problem {
         budget.phase("validating");
         let (steps, verdict) = if plan.text().trim_start().starts_with('{') {
             self.refuse_time("a partial order")?;
-            let order = self.read_partial_order(plan, budget)?;
+            let order = read_partial_order(plan)?;
             (order.steps.len(), planward_validate::validate_partial_order(&self.model, &order, budget)?)
         } else {
             let steps = self.read_plan(plan, budget)?;
@@ -215,7 +259,7 @@ impl Problem {
     }
 
     fn sources_with<'a>(&'a self, plan: &'a Source) -> Vec<&'a Source> {
-        self.sources.iter().chain([plan]).collect()
+        self.sources().chain([plan]).collect()
     }
 
     /// The steps of a sequential plan file, without judging them.
@@ -223,41 +267,34 @@ impl Problem {
         let steps = planward_pddl::read_plan(plan, FileId::new(self.sources.len()), budget)?;
         steps.map_err(|diagnostics| Error::from_diagnostics(&diagnostics, &self.sources_with(plan)))
     }
+}
 
-    fn read_partial_order(&self, plan: &Source, budget: &mut Budget) -> Result<PartialOrder, Error> {
-        let invalid = |problem: String| {
-            Error::new(
-                Status::InputError,
-                "plan-syntax",
-                format!("`{}` is not a partial order: {problem}", plan.name()),
-            )
-        };
-        let object: Value = serde_json::from_str(plan.text()).map_err(|error| invalid(error.to_string()))?;
-        let written = PartialPlan::deserialize(object.get("partial_order").unwrap_or(&object))
-            .map_err(|error| invalid(error.to_string()))?;
-        let count = written.steps.len();
-        if count > order::MAX_STEPS {
-            return Err(invalid(format!("it has more steps than the limit of {}", order::MAX_STEPS)));
-        }
-        if let Some(pair) = written
-            .orderings
-            .iter()
-            .find(|pair| [pair.0, pair.1].iter().any(|step| !(1..=count).contains(step)))
-        {
-            return Err(invalid(format!(
-                "the ordering {pair:?} names a step that is not between 1 and {count}"
-            )));
-        }
-        let step = |(text, number): (&String, usize)| match <[Step; 1]>::try_from(
-            self.read_plan(&Source::new(format!("step {number}"), text), budget)?,
-        ) {
-            Ok([step]) => Ok(Step { span: None, ..step }),
-            Err(_) => Err(invalid(format!("step {number} is not one action"))),
-        };
-        let steps = written.steps.iter().zip(1..).map(step).collect::<Result<_, _>>()?;
-        Ok(PartialOrder {
-            steps,
-            orderings: written.orderings.iter().map(|(earlier, later)| (earlier - 1, later - 1)).collect(),
-        })
+fn read_partial_order(plan: &Source) -> Result<PartialOrder, Error> {
+    let invalid = |problem: String| {
+        Error::new(
+            Status::InputError,
+            "plan-syntax",
+            format!("`{}` is not a partial order: {problem}", plan.name()),
+        )
+    };
+    let object: Value = serde_json::from_str(plan.text()).map_err(|error| invalid(error.to_string()))?;
+    let written = PartialPlan::deserialize(object.get("partial_order").unwrap_or(&object))
+        .map_err(|error| invalid(error.to_string()))?;
+    let count = written.steps.len();
+    if count > order::MAX_STEPS {
+        return Err(invalid(format!("it has more steps than the limit of {}", order::MAX_STEPS)));
     }
+    if let Some(pair) =
+        written.orderings.iter().find(|pair| [pair.0, pair.1].iter().any(|step| !(1..=count).contains(step)))
+    {
+        return Err(invalid(format!("the ordering {pair:?} names a step that is not between 1 and {count}")));
+    }
+    let step = |(text, number): (&String, usize)| {
+        Step::parse(text).ok_or_else(|| invalid(format!("step {number} is not one action")))
+    };
+    let steps = written.steps.iter().zip(1..).map(step).collect::<Result<_, _>>()?;
+    Ok(PartialOrder {
+        steps,
+        orderings: written.orderings.iter().map(|(earlier, later)| (earlier - 1, later - 1)).collect(),
+    })
 }

@@ -138,7 +138,7 @@ pub fn draft(normal: &Normal, mut reached: Reached, budget: &mut Budget) -> Resu
         return Ok(None);
     }
     let (mut sketch, objective) = (builder.sketch, objective.flatten());
-    sketch.arithmetic = arithmetic;
+    (sketch.arithmetic, sketch.keeps_everything) = (arithmetic, normal.keeps_everything);
     sketch.task.labels = Arc::new(builder.labels);
     Ok(Some(Draft {
         sketch,

@@ -24,6 +24,7 @@ pub mod temporal;
 mod unconditional;
 
 use planward_base::{Budget, Stop};
+use planward_model::{ActionId, GroundAction};
 
 pub use costs::{CostScale, Costs};
 pub use numeric::{ChangeId, Draft, Gain, Help, Influence, Numbers, Stock};
@@ -52,6 +53,25 @@ pub fn draft(normal: &normal::Normal, budget: &mut Budget) -> Result<Option<Draf
     instantiate::draft(normal, datalog::reach(normal, MAX_GROUND_SIZE, budget)?.ok_or(Stop::Memory)?, budget)
 }
 
+/// The instances of the actions that can be applied if no effect is ever undone, by action.
+pub fn reachable_actions(
+    normal: &normal::Normal,
+    size: usize,
+    budget: &mut Budget,
+) -> Result<Vec<GroundAction>, Stop> {
+    let reached = datalog::reach(normal, size, budget)?.ok_or(Stop::Memory)?;
+    let mut actions = Vec::new();
+    for ((action, schema), instances) in
+        ActionId::all(normal.actions().len()).zip(&normal.model.actions).zip(&reached.instances)
+    {
+        budget.tick(10 * instances.count)?;
+        let arguments = |index| instances.objects[index * schema.arity..][..schema.arity].into();
+        actions
+            .extend((0..instances.count).map(|index| GroundAction { action, arguments: arguments(index) }));
+    }
+    Ok(actions)
+}
+
 /// Grounds a classical model, unless that takes more than `size` actions, rules and atoms.
 pub fn ground(normal: &normal::Normal, size: usize, budget: &mut Budget) -> Result<Grounding, Stop> {
     budget.phase("grounding");
@@ -62,7 +82,13 @@ pub fn ground(normal: &normal::Normal, size: usize, budget: &mut Budget) -> Resu
         Grounding::Task(task) => task,
         other => return Ok(other),
     };
-    let Some(mut selection) = prune::select(&task, budget)? else { return Ok(Grounding::Unsolvable) };
+    let mut roots = prune::Roots::default();
+    if normal.keeps_everything {
+        roots.add_everything(&task);
+    }
+    let Some(mut selection) = prune::select_among(&task, None, roots, budget)? else {
+        return Ok(Grounding::Unsolvable);
+    };
     let candidates = invariants::candidates(normal, budget)?;
     let groups = mutex::groups(&task, &candidates, &mut selection, budget)?;
     Ok(encode::encode(&task, &groups, &selection, budget)?

@@ -151,6 +151,8 @@ pub struct Normal<'a> {
     pub comparisons: Vec<&'a Comparison>,
     /// Every update.
     pub updates: Vec<&'a Update>,
+    /// Whether grounding keeps the actions, atoms and fluents that cannot matter to the goal.
+    pub keeps_everything: bool,
 }
 
 impl<'a> Normal<'a> {
@@ -163,6 +165,7 @@ impl<'a> Normal<'a> {
             queries: 0,
             comparisons: Vec::new(),
             updates: Vec::new(),
+            keeps_everything: false,
         };
         for action in &model.actions {
             budget.tick(500)?;
@@ -193,6 +196,11 @@ impl<'a> Normal<'a> {
         }
         normal.goal = normal.schema(&model.goal.variables, 0, Some(&model.goal.condition));
         Ok(normal)
+    }
+
+    /// Like [`Self::new`], for a task whose states are the model's in full.
+    pub fn whole(model: &'a Model, budget: &mut Budget) -> Result<Self, Stop> {
+        Ok(Self { keeps_everything: true, ..Self::new(model, budget)? })
     }
 
     /// The schemas of the actions.

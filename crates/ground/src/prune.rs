@@ -17,6 +17,17 @@ pub struct Roots {
     pub operators: FixedBitSet,
 }
 
+impl Roots {
+    /// Adds every operator and every atom.
+    pub fn add_everything(&mut self, task: &Task) {
+        self.needed.extend(
+            FactId::all(task.fact_count()).filter(|&fact| task.is_atom(fact) && !task.is_derived(fact)),
+        );
+        self.operators.grow(task.operator_count());
+        self.operators.insert_range(..);
+    }
+}
+
 /// The part of a task to keep.
 pub struct Selection {
     pub operators: FixedBitSet,

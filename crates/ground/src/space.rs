@@ -1,7 +1,7 @@
 //! The forward state space of a ground task.
 
 use planward_base::{Budget, Stop};
-use planward_model::Number;
+use planward_model::{Fluent, GroundAtom, Number};
 use planward_search::{Cost, Space, Word};
 
 use crate::axioms::AxiomEvaluator;
@@ -77,6 +77,31 @@ impl<'a> Forward<'a> {
         self.task.numbers.write(&self.packing, state, &results);
         self.axioms.evaluate(self.task, &self.packing, state);
         true
+    }
+
+    /// The state with the atoms that `holds` and the fluents that `value` gives. It must be reachable, in a task that
+    /// [keeps everything](crate::normal::Normal::whole).
+    pub fn state_of(
+        &mut self,
+        holds: impl Fn(&GroundAtom) -> bool,
+        value: impl Fn(&Fluent) -> Option<Number>,
+    ) -> Vec<Word> {
+        let (task, mut state) = (self.task, self.initial_state());
+        for variable in
+            task.variables().filter(|&variable| task.facts(variable).any(|fact| task.is_atom(fact)))
+        {
+            let fact = task.facts(variable).find(|&fact| task.atom(fact).is_none_or(|atom| holds(&atom)));
+            fact.into_iter().for_each(|fact| self.packing.set(&mut state, fact));
+        }
+        let named = task
+            .numbers
+            .names
+            .iter()
+            .zip(0..)
+            .filter_map(|(name, fluent)| Some((fluent, task.numbers.word(value(name.as_ref()?)), false)));
+        task.numbers.write(&self.packing, &mut state, &named.collect());
+        self.axioms.evaluate(task, &self.packing, &mut state);
+        state
     }
 
     /// The initial state.

@@ -17,10 +17,14 @@ pub fn bits(number: &Number) -> u64 {
     number.numer().bits() + number.denom().bits()
 }
 
-/// Reads `12`, `-0.5`, `.5` or `1e-3`.
+/// Reads `12`, `-0.5`, `.5`, `1e-3` or `2/5`.
 pub fn parse(text: &str) -> Option<Number> {
     if let Ok(integer) = text.parse::<i64>() {
         return Some(from_integer(integer));
+    }
+    if let Some((above, below)) = text.split_once('/').filter(|(_, below)| !below.contains('/')) {
+        let below = parse(below).filter(Signed::is_positive)?;
+        return Some(parse(above)? / below);
     }
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let exponent: i32 = exponent.parse().ok()?;
@@ -83,7 +87,22 @@ mod tests {
 
     #[test]
     fn other_words_are_not_numbers() {
-        for text in ["", "-", ".", "e", "1e", "1.2.3", "1_000", "--1", "1e999999999", "nan", "1,5"] {
+        for text in [
+            "",
+            "-",
+            ".",
+            "e",
+            "1e",
+            "1.2.3",
+            "1_000",
+            "--1",
+            "1e999999999",
+            "nan",
+            "1/0",
+            "/",
+            "1/2/3",
+            "1,5",
+        ] {
             assert_eq!(parse(text), None, "{text}");
         }
     }

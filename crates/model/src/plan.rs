@@ -37,6 +37,14 @@ pub struct WrittenStep {
 }
 
 impl WrittenStep {
+    /// Reads `(name word ...)`, the form in which JSON holds steps, atoms and fluents.
+    pub fn parse(text: &str) -> Option<Self> {
+        let inside =
+            text.trim().strip_prefix('(')?.strip_suffix(')').filter(|inside| !inside.contains(['(', ')']))?;
+        let mut words = inside.split_whitespace().map(str::to_ascii_lowercase);
+        Some(Self { name: words.next()?, arguments: words.collect(), timing: None, span: None })
+    }
+
     /// Its line in a plan file: with its start and duration if it has them.
     pub fn line(&self) -> String {
         let Some(timing) = &self.timing else { return self.to_string() };

@@ -6,12 +6,14 @@
 mod balance;
 mod plan;
 mod reader;
+mod revise;
 mod tree;
 
 use planward_base::{Budget, Stop};
 use planward_model::{Diagnostic, FileId, Model, Source};
 
 pub use plan::read_plan;
+pub use revise::splice;
 pub use tree::MAX_DEPTH;
 
 /// No more than this many errors, and as many warnings, are reported.
@@ -21,6 +23,8 @@ pub const MAX_DIAGNOSTICS: usize = 200;
 pub struct Reading {
     /// The model, unless there is an error.
     pub model: Option<Model>,
+    /// The model as it was before its initial state, goal and metric were read.
+    pub domain: Model,
     /// Errors and warnings, in the order of the text.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -41,8 +45,25 @@ pub fn read(sources: &[&Source], need: Need, budget: &mut Budget) -> Result<Read
     for (file, source) in FileId::all(sources.len()).zip(sources) {
         trees.push(tree::Tree::parse(source, file, &mut log, budget)?);
     }
-    let model = reader::read(&trees, need, &mut log, budget)?;
-    Ok(Reading { model: (log.errors == 0).then_some(model), diagnostics: log.finish() })
+    let (domain, model) = reader::read(&trees, need, &mut log, budget)?;
+    Ok(Reading { model: (log.errors == 0).then_some(model), domain, diagnostics: log.finish() })
+}
+
+/// Reads another problem for the [`Reading::domain`] of an earlier reading, whose objects stay declared.
+pub fn read_problem(
+    domain: Model,
+    source: &Source,
+    file: FileId,
+    budget: &mut Budget,
+) -> Result<Reading, Stop> {
+    let mut log = Log::default();
+    let tree = tree::Tree::parse(source, file, &mut log, budget)?;
+    let model = reader::resume(domain, &tree, &mut log, budget)?;
+    Ok(Reading {
+        model: (log.errors == 0).then_some(model),
+        domain: Model::default(),
+        diagnostics: log.finish(),
+    })
 }
 
 /// The diagnostics so far.

@@ -19,6 +19,10 @@
 //! [`Problem::load`] reads files. [`Problem::solve_within`] takes a [`Budget`], for limits, cancellation and
 //! progress, and a callback for each better plan.
 
+// The Python package installs the command too.
+#[doc(hidden)]
+pub mod command;
+
 pub use planward_engine::*;
 
 /// Compiles the example of the manual.

@@ -22,11 +22,19 @@ pub struct History<'a> {
     plan: &'a [WrittenStep],
     number: &'a dyn Fn(usize) -> usize,
     changed_by: FxHashMap<GroundAtom, Author>,
+    is_detached: bool,
+}
+
+/// For a state whose past is not known.
+impl Default for History<'_> {
+    fn default() -> Self {
+        Self { is_detached: true, ..Self::new(&[], &|place| place + 1) }
+    }
 }
 
 impl<'a> History<'a> {
     pub fn new(plan: &'a [WrittenStep], number: &'a dyn Fn(usize) -> usize) -> Self {
-        Self { plan, number, changed_by: FxHashMap::default() }
+        Self { plan, number, changed_by: FxHashMap::default(), is_detached: false }
     }
 
     pub fn record(&mut self, author: Author, before: &State, change: &Change) {
@@ -156,6 +164,7 @@ fn describe(
             None if predicate.stratum.is_some() => {
                 format!("`{}` is derived, and its rules make it {is} here", predicate.name)
             }
+            None if predicate.changes && history.is_detached => format!("it is {is} in this state"),
             None if predicate.changes => format!("it is {is} at the start, and no step so far changes it"),
             None => format!("it is {is} at the start, and no action can change it"),
         })

@@ -1,13 +1,18 @@
 //! What an action does to a state.
 
+use std::sync::OnceLock;
+
 use planward_base::{Budget, Stop};
 use planward_model::{
-    Condition, Effect, Fluent, GroundAction, GroundAtom, Model, Number, Operator, Rule, Update, number,
+    Condition, Effect, Fluent, GroundAction, GroundAtom, Model, Number, Operator, Rule, Update, WrittenStep,
+    number,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evaluate::{Evaluation, Frame};
+use crate::explain::{self, History};
 use crate::range::Ranges;
+use crate::{Flaw, Names};
 
 /// What can change.
 #[derive(Clone, Debug, Default)]
@@ -73,6 +78,7 @@ pub struct Interpreter<'a> {
     /// The rules of each predicate.
     pub(crate) rules: Vec<Vec<&'a Rule>>,
     pub(crate) ranges: Ranges<'a>,
+    pub(crate) names: OnceLock<Names<'a>>,
     /// Whether evaluations list the changing atoms that they look at.
     pub(crate) notes_reads: bool,
 }
@@ -84,7 +90,14 @@ impl<'a> Interpreter<'a> {
         constant.extend(model.init.iter().filter(|atom| !model.predicates[atom.predicate].changes));
         let mut rules = vec![Vec::new(); model.predicates.len()];
         model.rules.iter().for_each(|rule| rules[rule.predicate].push(rule));
-        Self { model, constant, rules, ranges: Ranges::new(model), notes_reads: false }
+        Self {
+            model,
+            constant,
+            rules,
+            ranges: Ranges::new(model),
+            names: OnceLock::new(),
+            notes_reads: false,
+        }
     }
 
     /// The state at the start.
@@ -124,6 +137,46 @@ impl<'a> Interpreter<'a> {
         budget: &mut Budget,
     ) -> Result<Option<Change>, Stop> {
         Ok(self.attempt(state, step, budget)?.ok())
+    }
+
+    /// The means to look names up.
+    pub fn names(&self) -> &Names<'a> {
+        self.names.get_or_init(|| Names::new(self.model))
+    }
+
+    /// What a step does in `state`, or why it cannot be taken.
+    pub fn step(
+        &self,
+        state: &State,
+        written: &WrittenStep,
+        budget: &mut Budget,
+    ) -> Result<Result<Change, Flaw>, Stop> {
+        self.numbered_step(state, written, None, &History::default(), budget)
+    }
+
+    pub(crate) fn numbered_step(
+        &self,
+        state: &State,
+        written: &WrittenStep,
+        number: Option<usize>,
+        history: &History,
+        budget: &mut Budget,
+    ) -> Result<Result<Change, Flaw>, Stop> {
+        let step = match self.names().step(written, number) {
+            Ok(step) => step,
+            Err(flaw) => return Ok(Err(*flaw)),
+        };
+        let obstacle = match self.attempt(state, &step, budget)? {
+            Ok(change) => return Ok(Ok(change)),
+            Err(obstacle) => obstacle,
+        };
+        let reason =
+            explain::obstacle(self, state, obstacle, self.model.actions[step.action].span, history, budget)?;
+        let heading = format!("{} cannot be applied", crate::names::introduce(written, number));
+        Ok(Err(Flaw {
+            step: number,
+            diagnostic: reason.into_diagnostic("precondition", written.span, &heading),
+        }))
     }
 
     pub(crate) fn attempt(

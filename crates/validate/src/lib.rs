@@ -15,7 +15,7 @@ use planward_model::{Access, Diagnostic, Fluent, GroundAtom, Model, Number, Writ
 
 use explain::{Author, History};
 pub use interpreter::{Change, Interpreter, State};
-use names::Names;
+pub use names::Names;
 pub use partial_order::{fluent_orderings, validate_partial_order};
 pub use schedule::follow_schedule;
 
@@ -93,25 +93,15 @@ fn run(
     visit: &mut dyn FnMut(Change),
     budget: &mut Budget,
 ) -> Result<Result<Number, Flaw>, Stop> {
-    let names = Names::new(interpreter.model);
     let mut state = interpreter.initial_state();
     let mut history = History::new(plan, number);
     let model = interpreter.model;
     for (place, written) in plan.iter().enumerate() {
-        let step = match names.step(written, number(place)) {
-            Ok(step) => step,
-            Err(flaw) => return Ok(Err(*flaw)),
-        };
-        let change = match interpreter.attempt(&state, &step, budget)? {
-            Ok(change) => change,
-            Err(obstacle) => {
-                let owner = model.actions[step.action].span;
-                let reason = explain::obstacle(interpreter, &state, obstacle, owner, &history, budget)?;
-                let heading = format!("step {}, {written}, cannot be applied", number(place));
-                let diagnostic = reason.into_diagnostic("precondition", written.span, &heading);
-                return Ok(Err(Flaw { step: Some(number(place)), diagnostic }));
-            }
-        };
+        let change =
+            match interpreter.numbered_step(&state, written, Some(number(place)), &history, budget)? {
+                Ok(change) => change,
+                Err(flaw) => return Ok(Err(flaw)),
+            };
         history.record(Author::Step(place), &state, &change);
         change.apply(model, &mut state);
         visit(change);

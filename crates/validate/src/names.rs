@@ -1,9 +1,17 @@
 //! Looks up the names in a plan's steps.
 
-use planward_model::{ActionId, Diagnostic, GroundAction, Model, ObjectId, WrittenStep, suggest};
+use planward_model::{
+    ActionId, Arguments, Diagnostic, Fluent, FunctionId, GroundAction, GroundAtom, Model, ObjectId,
+    PredicateId, Variable, WrittenStep, suggest,
+};
 use rustc_hash::FxHashMap;
 
 use crate::Flaw;
+
+/// "step 3, (move a b)," or, without a number, "(move a b)".
+pub fn introduce(written: &WrittenStep, number: Option<usize>) -> String {
+    number.map_or(written.to_string(), |number| format!("step {number}, {written},"))
+}
 
 /// The model's names in lower case.
 pub struct Names<'a> {
@@ -13,7 +21,7 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(model: &'a Model) -> Self {
+    pub(crate) fn new(model: &'a Model) -> Self {
         let mut actions: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (index, action) in model.actions.iter().enumerate() {
             actions.entry(action.name.to_ascii_lowercase()).or_default().push(ActionId::new(index));
@@ -28,34 +36,83 @@ impl<'a> Names<'a> {
     }
 
     /// The step with this `number`, unless it names something wrongly.
-    pub fn step(&self, written: &WrittenStep, number: usize) -> Result<GroundAction, Box<Flaw>> {
+    pub fn step(&self, written: &WrittenStep, number: Option<usize>) -> Result<GroundAction, Box<Flaw>> {
         self.look_up(written).map_err(|(problem, help)| {
-            let message = format!("step {number}, {written}, {problem}");
+            let message = format!("{} {problem}", introduce(written, number));
             Box::new(Flaw {
-                step: Some(number),
+                step: number,
                 diagnostic: Diagnostic::error("unknown-step", written.span, message).help(help),
             })
         })
     }
 
+    /// The atom that a text such as `(at p1 lab)` names.
+    pub fn atom(&self, text: &str) -> Result<GroundAtom, String> {
+        let declared = self.model.predicates.iter().map(|predicate| (&predicate.name, &predicate.parameters));
+        let (place, arguments) = self.application(text, "predicate", declared)?;
+        Ok(GroundAtom { predicate: PredicateId::new(place), arguments })
+    }
+
+    /// The fluent that a text such as `(fuel truck)` names.
+    pub fn fluent(&self, text: &str) -> Result<Fluent, String> {
+        let declared = self.model.functions.iter().map(|function| (&function.name, &function.parameters));
+        let (place, arguments) = self.application(text, "function", declared)?;
+        Ok(Fluent { function: FunctionId::new(place), arguments })
+    }
+
+    /// The place of the head of `text` among the `declared` names, and its objects.
+    fn application<'b>(
+        &self,
+        text: &str,
+        what: &str,
+        declared: impl Iterator<Item = (&'b String, &'b Vec<Variable>)> + Clone,
+    ) -> Result<(usize, Arguments), String> {
+        let written = WrittenStep::parse(text)
+            .ok_or_else(|| format!("expected `(name object ...)`, found `{text}`"))?;
+        let found =
+            declared.clone().enumerate().find(|(_, (name, _))| name.eq_ignore_ascii_case(&written.name));
+        let result = match found {
+            Some((place, (_, parameters))) => {
+                self.arguments(&written.arguments, parameters).map(|arguments| (place, arguments))
+            }
+            None => Err((
+                format!("names no {what}"),
+                suggest(&written.name, declared.map(|(name, _)| name.as_str())),
+            )),
+        };
+        result.map_err(|(problem, help)| {
+            format!("{written} {problem}{}", help.map(|help| format!("; {help}")).unwrap_or_default())
+        })
+    }
+
     /// The step, or what is wrong with its names and perhaps a correction.
     fn look_up(&self, written: &WrittenStep) -> Result<GroundAction, (String, Option<String>)> {
-        let Model { actions, objects, types, .. } = self.model;
+        let actions = &self.model.actions;
         let Some(named) = self.actions.get(&written.name) else {
             return Err((
                 "names no action".to_owned(),
                 suggest(&written.name, actions.iter().map(|action| action.name.as_str())),
             ));
         };
-        let Some(&action) = named.iter().find(|&&action| actions[action].arity == written.arguments.len())
-        else {
-            return Err((
-                format!("has {} arguments in place of {}", written.arguments.len(), actions[named[0]].arity),
-                None,
-            ));
-        };
-        let argument = |(name, parameter): (&String, &planward_model::Variable)| match self.objects.get(name)
-        {
+        let action = *named
+            .iter()
+            .find(|&&action| actions[action].arity == written.arguments.len())
+            .unwrap_or(&named[0]);
+        let arguments =
+            self.arguments(&written.arguments, &actions[action].variables[..actions[action].arity])?;
+        Ok(GroundAction { action, arguments })
+    }
+
+    pub(crate) fn arguments(
+        &self,
+        names: &[String],
+        parameters: &[Variable],
+    ) -> Result<Arguments, (String, Option<String>)> {
+        let Model { objects, types, .. } = self.model;
+        if names.len() != parameters.len() {
+            return Err((format!("has {} arguments in place of {}", names.len(), parameters.len()), None));
+        }
+        let argument = |(name, parameter): (&String, &Variable)| match self.objects.get(name) {
             None => Err((
                 format!("names the unknown object `{name}`"),
                 suggest(name, objects.iter().map(|object| object.name.as_str())),
@@ -69,12 +126,6 @@ impl<'a> Names<'a> {
                 None,
             )),
         };
-        let arguments = written
-            .arguments
-            .iter()
-            .zip(&actions[action].variables)
-            .map(argument)
-            .collect::<Result<_, _>>()?;
-        Ok(GroundAction { action, arguments })
+        names.iter().zip(parameters).map(argument).collect()
     }
 }

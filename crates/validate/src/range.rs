@@ -3,7 +3,7 @@
 //! `(exists (?y) (and (road ?x ?y) ...))` can only hold for the `?y` that the initial state lists after `?x`.
 //! This is the validator's one short cut: without it, checking would often take longer than planning.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use planward_model::{Atom, Condition, Model, ObjectId, PredicateId, Term, VariableId};
 use rustc_hash::FxHashMap;
@@ -16,12 +16,12 @@ type Key = (PredicateId, usize, ObjectId, usize);
 pub struct Ranges<'a> {
     model: &'a Model,
     /// For each predicate, the objects at a key's second position.
-    partners: Vec<OnceCell<FxHashMap<Key, Vec<ObjectId>>>>,
+    partners: Vec<OnceLock<FxHashMap<Key, Vec<ObjectId>>>>,
 }
 
 impl<'a> Ranges<'a> {
     pub fn new(model: &'a Model) -> Self {
-        Self { model, partners: vec![OnceCell::new(); model.predicates.len()] }
+        Self { model, partners: vec![OnceLock::new(); model.predicates.len()] }
     }
 
     /// At least the objects for the first of the `unbound` variables under which `guard` can have its value.

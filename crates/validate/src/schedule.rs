@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::evaluate::{Evaluation, Frame};
 use crate::explain::{self, Author, History};
 use crate::interpreter::Obstacle;
-use crate::{Change, Flaw, Interpreter, Names, State, conclude};
+use crate::{Change, Flaw, Interpreter, State, conclude};
 
 static TRUE: Condition = Condition::And(Vec::new());
 
@@ -142,10 +142,10 @@ impl<'a> Run<'a, '_> {
         for (index, event) in model.events.iter().enumerate() {
             agenda.entry(event.time.clone()).or_default().push(Happening::Event(index));
         }
-        let names = Names::new(model);
+
         for (index, written) in self.plan.iter().enumerate() {
             self.budget.tick(2000)?;
-            let step = names.step(written, index + 1).map_err(Failure::Flaw)?;
+            let step = self.interpreter.names().step(written, Some(index + 1)).map_err(Failure::Flaw)?;
             let action = &model.actions[step.action];
             let flaw = |problem: &str| {
                 let error = Diagnostic::error(

@@ -205,3 +205,16 @@ impl<'a> Formula<'a> {
         Ok(())
     }
 }
+
+impl Encoding {
+    /// The names on the command line.
+    pub const NAMES: [&str; 3] = ["sequential", "forall", "exists"];
+
+    /// The encoding with this name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(
+            [Self::Sequential, Self::Forall, Self::Exists]
+                [Self::NAMES.iter().position(|other| other.eq_ignore_ascii_case(name))?],
+        )
+    }
+}

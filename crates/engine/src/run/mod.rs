@@ -1,6 +1,7 @@
 //! A run: picks the way to solve a problem, lets a portfolio search, and validates what it finds.
 
 mod classical;
+mod guided;
 mod numeric;
 mod temporal;
 
@@ -56,6 +57,9 @@ pub fn solve(
 impl Run<'_> {
     fn solve(&mut self, budget: &mut Budget) -> Result<Status, Stop> {
         let model = &self.problem.model;
+        if let Some(estimate) = &self.options.estimate {
+            return self.solve_guided(estimate, budget);
+        }
         match (model.temporal(), model.beyond_classical()) {
             (Some(first_use), _) => self.solve_temporal(first_use, budget),
             (_, Some((feature, span))) if self.options.method == Some(Method::Lifted) => {
@@ -128,6 +132,11 @@ impl Run<'_> {
             (self.outcome.status, self.outcome.statistics.seconds) = (status, budget.elapsed().as_secs_f64());
             (self.on_event)(Event::Done(&self.outcome));
         }
+    }
+
+    fn fail(&mut self, error: Error) -> Status {
+        self.outcome.diagnostics.extend(error.diagnostics);
+        error.status
     }
 
     fn refuse(&mut self, refusal: &Diagnostic) -> Status {

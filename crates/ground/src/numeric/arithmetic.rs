@@ -61,7 +61,7 @@ impl Threshold {
 
 #[derive(Clone)]
 pub struct Arithmetic {
-    numbers: FxHashMap<Fluent, u32>,
+    pub numbers: FxHashMap<Fluent, u32>,
     pub initial: Vec<Option<Number>>,
     /// Sums with no constant, and with whole coefficients that have no common divisor.
     pub quantities: IndexSet<Sum, FxBuildHasher>,

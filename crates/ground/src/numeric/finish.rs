@@ -30,6 +30,7 @@ pub struct Sketch {
     /// For each operator, its changes, each with a row of `conditions`.
     pub changes: Jagged<(u32, ChangeId)>,
     pub arithmetic: Arithmetic,
+    pub keeps_everything: bool,
     /// The fact for each threshold that has one, and the way back.
     fact_of: Vec<Option<FactId>>,
     threshold_of: FxHashMap<FactId, usize>,
@@ -43,6 +44,7 @@ impl Sketch {
             conditions: self.conditions.clone(),
             changes: Jagged::default(),
             arithmetic: self.arithmetic.clone(),
+            keeps_everything: self.keeps_everything,
             fact_of: self.fact_of.clone(),
             threshold_of: self.threshold_of.clone(),
         }
@@ -167,6 +169,9 @@ impl Sketch {
             .values()
             .map(|&threshold| &arithmetic.quantities[arithmetic.thresholds[threshold].quantity]);
         let mut open: Vec<_> = compared.chain(probes).flat_map(Sum::fluents).collect();
+        if self.keeps_everything {
+            open.extend(used.iter().flat_map(|&change| arithmetic.assignments(change)).map(|to| to.fluent));
+        }
         let never = vec![false; is_risky.len()];
         for changes in self.changes.iter().filter(|changes| self.may_fail(changes, is_risky)) {
             let may_clash = self.may_fail(changes, &never)
@@ -221,6 +226,9 @@ impl Sketch {
         let matters: Vec<_> = ChangeId::all(self.arithmetic.change_count()).map(matters).collect();
         let mut roots = Roots { needed: gates.clone(), ..Roots::default() };
         roots.operators.grow(self.task.operator_count());
+        if self.keeps_everything {
+            roots.add_everything(&self.task);
+        }
         roots.possible.extend(self.threshold_of.keys().flat_map(|fact| [*fact, FactId(fact.0 + 1)]));
         for (operator, changes) in self.changes.iter().enumerate() {
             for &(guard, _) in changes.iter().filter(|change| matters[change.1]) {
@@ -298,6 +306,12 @@ impl Compiler<'_> {
             arithmetic.initial[old as usize].clone().map_or(UNDEFINED, |value| numbers.fractions.word(value))
         };
         numbers.initial = self.kept.iter().map(word).collect();
+        numbers.names = vec![None; self.kept.len()];
+        for (name, new) in
+            arithmetic.numbers.iter().filter_map(|(name, &old)| Some((name, self.fluent(old)?)))
+        {
+            numbers.names[new as usize] = Some(name.clone());
+        }
         numbers.probes = probes.iter().map(|probe| self.form(probe)).collect();
         let mut bounds: Vec<Vec<_>> = arithmetic.quantities.iter().map(|_| Vec::new()).collect();
         for (threshold, exact) in arithmetic.thresholds.iter().enumerate() {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use num_traits::ToPrimitive;
 use planward_base::Jagged;
-use planward_model::{Number, number};
+use planward_model::{Fluent, Number, number};
 use planward_search::Word;
 use smallvec::SmallVec;
 
@@ -43,6 +43,8 @@ pub type Results = SmallVec<[(u32, Word, bool); 8]>;
 #[derive(Default)]
 pub struct Numbers {
     pub(crate) initial: Vec<Word>,
+    /// The model's name for each fluent, unless it is auxiliary.
+    pub names: Vec<Option<Fluent>>,
     pub(super) quantities: Vec<Quantity>,
     /// For each fluent, the quantities with bounds that read it.
     pub(super) readers: Jagged<u32>,
@@ -105,6 +107,24 @@ impl Numbers {
     #[inline]
     pub fn values<'a>(&self, packing: &Packing, state: &'a [Word]) -> &'a [Word] {
         &state[packing.width()..][..self.len()]
+    }
+
+    /// The value that a word stands for.
+    pub fn number(&self, word: Word) -> Option<Number> {
+        self.fractions.number(word)
+    }
+
+    /// The value that a word stands for, rounded.
+    pub fn approximate(&self, word: Word) -> f64 {
+        value::units(word)
+            .map(|units| units as f64 / Self::UNITS)
+            .or_else(|| self.number(word).as_ref().map(number::to_f64))
+            .unwrap_or(f64::NAN)
+    }
+
+    /// The word for a value.
+    pub(crate) fn word(&self, value: Option<Number>) -> Word {
+        value.map_or(UNDEFINED, |value| self.fractions.word(value))
     }
 
     /// The order of two values, if both are defined.

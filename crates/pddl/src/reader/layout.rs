@@ -79,6 +79,15 @@ impl<'a> Reader<'a> {
         Some(layout)
     }
 
+    /// The sections of a file that holds only a problem.
+    pub(super) fn problem_layout(&mut self, tree: &'a Tree<'a>) -> Option<Layout<'a>> {
+        let definitions = self.definitions(tree);
+        let problem = self.choose(tree, &definitions, "problem", true)?;
+        let mut layout = Layout { problem: Some(problem.name), ..Layout::default() };
+        self.sort_sections(problem, &PROBLEM, &DOMAIN, &mut layout);
+        Some(layout)
+    }
+
     fn definitions(&mut self, tree: &'a Tree<'a>) -> Vec<Definition<'a>> {
         let mut definitions: Vec<Definition> = Vec::new();
         let mut complained = false;

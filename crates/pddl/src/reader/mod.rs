@@ -53,38 +53,77 @@ struct Reader<'a> {
     scope: Vec<(&'a str, VariableId)>,
 }
 
+/// The model before and after the problem's own sections.
 pub fn read<'a>(
     trees: &'a [Tree<'a>],
     need: Need,
     log: &'a mut Log,
     budget: &mut Budget,
-) -> Result<Model, Stop> {
-    let mut reader = Reader {
-        model: Model::default(),
-        log,
-        damaged: trees.iter().flat_map(|tree| tree.damaged.iter().copied()).collect(),
-        types: Names::default(),
-        unions: FxHashMap::default(),
-        overlaps: FxHashMap::default(),
-        objects: Names::default(),
-        foreign_objects: usize::MAX,
-        predicates: Names::default(),
-        functions: Names::default(),
-        first_reads: FxHashMap::default(),
-        actions: FxHashMap::default(),
-        variables: Vec::new(),
-        scope: Vec::new(),
-    };
+) -> Result<(Model, Model), Stop> {
+    let (mut reader, mut domain) = (Reader::new(trees, log), Model::default());
     if let Some(layout) = reader.layout(trees, need)
         && !trees[0].damaged.contains(&trees[0].everything())
     {
-        reader.sections(&layout, budget)?;
+        reader.domain(&layout, budget)?;
+        domain = reader.model.clone();
+        reader.problem(&layout, budget)?;
+        reader.check_requirements(&layout);
+        reader.refuse_features();
+    }
+    Ok((domain, reader.model))
+}
+
+/// Goes on from `domain` with the problem in `tree`.
+pub fn resume(domain: Model, tree: &Tree, log: &mut Log, budget: &mut Budget) -> Result<Model, Stop> {
+    fn lower<T>(items: &[T], name: fn(&T) -> &String) -> Vec<String> {
+        items.iter().map(|item| name(item).to_ascii_lowercase()).collect()
+    }
+    fn index<Id>(names: &[String], id: fn(u32) -> Id) -> Names<'_, Id> {
+        names.iter().map(String::as_str).zip((0..).map(id)).collect()
+    }
+    let names = [
+        lower(&domain.types, |kind| &kind.name),
+        lower(&domain.objects, |object| &object.name),
+        lower(&domain.predicates, |predicate| &predicate.name),
+        lower(&domain.functions, |function| &function.name),
+    ];
+    let mut reader = Reader {
+        model: domain,
+        types: index(&names[0], TypeId),
+        objects: index(&names[1], ObjectId),
+        predicates: index(&names[2], PredicateId),
+        functions: index(&names[3], FunctionId),
+        ..Reader::new(std::slice::from_ref(tree), log)
+    };
+    if let Some(layout) = reader.problem_layout(tree) {
+        reader.declare_objects(&layout, budget)?;
+        reader.problem(&layout, budget)?;
+        reader.refuse_features();
     }
     Ok(reader.model)
 }
 
 impl<'a> Reader<'a> {
-    fn sections(&mut self, layout: &Layout<'a>, budget: &mut Budget) -> Result<(), Stop> {
+    fn new(trees: &[Tree], log: &'a mut Log) -> Self {
+        Self {
+            model: Model::default(),
+            log,
+            damaged: trees.iter().flat_map(|tree| tree.damaged.iter().copied()).collect(),
+            types: Names::default(),
+            unions: FxHashMap::default(),
+            overlaps: FxHashMap::default(),
+            objects: Names::default(),
+            foreign_objects: usize::MAX,
+            predicates: Names::default(),
+            functions: Names::default(),
+            first_reads: FxHashMap::default(),
+            actions: FxHashMap::default(),
+            variables: Vec::new(),
+            scope: Vec::new(),
+        }
+    }
+
+    fn domain(&mut self, layout: &Layout<'a>, budget: &mut Budget) -> Result<(), Stop> {
         self.declare_types(layout, budget)?;
         self.declare_objects(layout, budget)?;
         self.declare_predicates_and_functions(layout, budget)?;
@@ -97,13 +136,13 @@ impl<'a> Reader<'a> {
             self.action(action);
         }
         self.check_flows_are_linear();
-        self.foreign_objects = usize::MAX;
-        self.problem(layout, budget)?;
-        self.check_requirements(layout);
+        Ok(())
+    }
+
+    fn refuse_features(&mut self) {
         for (feature, span) in self.model.features.iter().filter(|(feature, _)| !feature.is_modelled()) {
             self.log.add(Diagnostic::unsupported("this version of planward", feature, span));
         }
-        Ok(())
     }
 
     fn is_damaged(&self, span: Span) -> bool {

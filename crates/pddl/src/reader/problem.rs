@@ -13,6 +13,7 @@ use crate::tree::Node;
 
 impl<'a> Reader<'a> {
     pub(super) fn problem(&mut self, layout: &Layout<'a>, budget: &mut Budget) -> Result<(), Stop> {
+        self.foreign_objects = usize::MAX;
         let Some(name) = layout.problem else { return Ok(()) };
         for domain in layout.items(":domain") {
             if !domain.spelling().eq_ignore_ascii_case(&self.model.domain_name) {

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::{Budget, Heuristic, Limits, Method, Options, Outcome, Problem, Status, number};
 use clap::Args;
-use planward::{Budget, Limits, Options, Outcome, Problem, Status, number};
 
-use super::{LimitArguments, heuristic_named, method_named, output};
+use super::{LimitArguments, output};
 
 const DEFAULT_RUNS: [&str; 6] = ["bfs", "astar:goal-count", "astar:hmax", "astar:hadd", "gbfs:ff", "default"];
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
@@ -38,9 +38,9 @@ fn run_named(text: &str) -> Result<Options, String> {
     let method = names
         .next()
         .filter(|&name| name != "default")
-        .map(|name| method_named(name).ok_or(format!("unknown method `{name}`")));
+        .map(|name| Method::named(name).ok_or(format!("unknown method `{name}`")));
     let heuristics = names
-        .map(|name| heuristic_named(name).ok_or(format!("unknown heuristic `{name}`")))
+        .map(|name| Heuristic::named(name).ok_or(format!("unknown heuristic `{name}`")))
         .collect::<Result<_, _>>()?;
     let options = Options {
         method: method.transpose()?,

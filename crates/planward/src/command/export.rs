@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::{Budget, Encoding, Error, Heuristic, Method, Options, Picture, Problem, Status, Step, read_file};
 use clap::{Args, ValueEnum};
-use planward::{
-    Budget, Encoding, Error, Heuristic, Method, Options, Picture, Problem, Status, Step, read_file,
-};
 
 use super::{Files, LimitArguments, encodings, heuristics, methods, output};
 

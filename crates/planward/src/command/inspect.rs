@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::{Budget, Problem, Validation, number, read_file};
 use clap::Args;
-use planward::{Budget, Problem, Validation, number, read_file};
 use serde_json::json;
 
 use super::{Files, LimitArguments, output};

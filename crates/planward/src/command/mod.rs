@@ -1,23 +1,23 @@
 //! The subcommands, and the arguments that they share.
 
-pub mod compare;
-pub mod export;
-pub mod inspect;
+mod compare;
+mod export;
+mod inspect;
 mod output;
-pub mod solve;
+mod solve;
 mod watchdog;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::{Encoding, Error, Heuristic, Limits, Method, Source, read_file};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
-use planward::{Encoding, Error, Heuristic, Limits, Method, Source, read_file};
 
 /// A fast automated planner whose every answer is checked.
 #[derive(Parser)]
 #[command(name = "planward", version)]
-pub enum Command {
+enum Command {
     /// Find a plan, or prove that there is none
     Solve(solve::Arguments),
     /// Check a plan against a domain and a problem
@@ -34,8 +34,21 @@ pub enum Command {
     Dimacs(export::DimacsArguments),
 }
 
+/// Runs the command with these `arguments`, the first of which is its name. It may end the process.
+pub fn main(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
+    match Command::parse_from(arguments) {
+        Command::Solve(arguments) => solve::run(arguments),
+        Command::Validate(arguments) => inspect::validate(&arguments),
+        Command::Check(arguments) => inspect::check(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
+        Command::Deorder(arguments) => export::deorder(&arguments),
+        Command::Draw(arguments) => export::draw(&arguments),
+        Command::Dimacs(arguments) => export::dimacs(&arguments),
+    }
+}
+
 #[derive(Args)]
-pub struct Files {
+struct Files {
     /// The domain file
     domain: PathBuf,
     /// The problem file, unless the domain file holds the problem too
@@ -53,7 +66,7 @@ impl Files {
 }
 
 #[derive(Args)]
-pub struct LimitArguments {
+struct LimitArguments {
     /// Stop after this much wall time
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
@@ -79,33 +92,18 @@ fn seconds(text: &str) -> Result<Duration, String> {
         .ok_or("expected a number of seconds".to_owned())
 }
 
-fn method_named(name: &str) -> Option<Method> {
-    Method::ALL.iter().copied().find(|method| method.name().eq_ignore_ascii_case(name))
-}
-
-fn heuristic_named(name: &str) -> Option<Heuristic> {
-    Heuristic::ALL.iter().copied().find(|heuristic| heuristic.name().eq_ignore_ascii_case(name))
-}
-
 fn methods() -> impl TypedValueParser<Value = Method> {
     let names = Method::ALL.iter().map(|method| PossibleValue::new(method.name()).help(method.summary()));
-    PossibleValuesParser::new(names).try_map(|name| method_named(&name).ok_or("unknown method"))
+    PossibleValuesParser::new(names).try_map(|name| Method::named(&name).ok_or("unknown method"))
 }
 
 fn heuristics() -> impl TypedValueParser<Value = Heuristic> {
     let names =
         Heuristic::ALL.iter().map(|heuristic| PossibleValue::new(heuristic.name()).help(heuristic.summary()));
-    PossibleValuesParser::new(names).try_map(|name| heuristic_named(&name).ok_or("unknown heuristic"))
+    PossibleValuesParser::new(names).try_map(|name| Heuristic::named(&name).ok_or("unknown heuristic"))
 }
 
 fn encodings() -> impl TypedValueParser<Value = Encoding> {
-    const ALL: [(&str, Encoding); 3] =
-        [("sequential", Encoding::Sequential), ("forall", Encoding::Forall), ("exists", Encoding::Exists)];
-    let named = |text: String| {
-        ALL.iter()
-            .find(|pair| pair.0.eq_ignore_ascii_case(&text))
-            .map(|pair| pair.1)
-            .ok_or("unknown encoding")
-    };
-    PossibleValuesParser::new(ALL.map(|pair| pair.0)).try_map(named)
+    PossibleValuesParser::new(Encoding::NAMES)
+        .try_map(|name| Encoding::named(&name).ok_or("unknown encoding"))
 }

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use planward::{Diagnostic, Outcome, Progress, Reason, Status, number};
+use crate::{Diagnostic, Outcome, Progress, Reason, Status, number};
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 

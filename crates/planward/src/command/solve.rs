@@ -5,11 +5,11 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use clap::Args;
-use planward::{
+use crate::{
     Budget, Encoding, Error, Event, Heuristic, Limits, Method, Mode, Options, Outcome, Problem, Reason,
     Solution, Status, number,
 };
+use clap::Args;
 
 use super::{Files, LimitArguments, encodings, heuristics, methods, output, watchdog};
 
@@ -151,6 +151,7 @@ impl Arguments {
             fewest_steps,
             threads,
             seed,
+            ..Options::default()
         }
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use planward::{Cancel, Limits, Reason};
+use crate::{Cancel, Limits, Reason};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 const INTERVAL: Duration = Duration::from_millis(20);

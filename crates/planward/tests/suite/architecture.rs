@@ -14,6 +14,7 @@ const ALLOWED: &[(&str, &str)] = &[
     ("metric", "base model search ground heuristics classical"),
     ("engine", "base model pddl validate search ground heuristics classical metric"),
     ("planward", "engine"),
+    ("python", ""),
 ];
 
 #[test]

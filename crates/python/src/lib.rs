@@ -1,0 +1,52 @@
+//! The native part of the Python package. It passes plain data; the classes that users see are in `python/planward`.
+
+mod problem;
+mod simulator;
+mod worker;
+
+use pyo3::prelude::*;
+use serde_json::{Value, json};
+
+fn to_python(py: Python, value: &Value) -> PyResult<Py<PyAny>> {
+    Ok(pythonize::pythonize(py, value)?.unbind())
+}
+
+/// Diagnostics, each with its text as the command prints it.
+fn diagnostics(diagnostics: &[planward::Diagnostic]) -> Value {
+    let with_text = |diagnostic: &planward::Diagnostic| {
+        let mut object = json!(diagnostic);
+        object["text"] = json!(diagnostic.plain);
+        object
+    };
+    diagnostics.iter().map(with_text).collect()
+}
+
+/// The package's exception for an error.
+fn raise(error: planward::Error) -> PyErr {
+    let kind = match error.status {
+        planward::Status::UsageError => "usage",
+        planward::Status::Unknown(reason) => reason.name(),
+        status => status.name(),
+    };
+    Python::attach(|py| {
+        let details = to_python(py, &diagnostics(&error.diagnostics))?;
+        Ok(PyErr::from_value(py.import("planward._errors")?.call_method1("from_core", (kind, details))?))
+    })
+    .unwrap_or_else(|failure| failure)
+}
+
+/// Runs the command.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| planward::command::main(arguments))
+}
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("version", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<problem::Problem>()?;
+    module.add_class::<simulator::Simulator>()?;
+    module.add_class::<simulator::State>()?;
+    module.add_function(wrap_pyfunction!(problem::check, module)?)?;
+    module.add_function(wrap_pyfunction!(main, module)?)
+}

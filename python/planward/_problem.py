@@ -1,0 +1,156 @@
+"""Loading, checking, solving and validating."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from . import _core
+from ._errors import Diagnostic, LimitError, diagnostics_of
+from ._plan import Picture, Plan, Step
+from ._result import Progress, Result, Validation
+from ._simulator import Simulator, State
+
+Input: TypeAlias = "str | os.PathLike[str]"
+
+
+def source(given: Input, name: str) -> tuple[str, str] | Input:
+    """A string is text if it has several lines or starts as a model or a plan does, and otherwise a path."""
+    if isinstance(given, str) and ("\n" in given or given.lstrip("\ufeff \t")[:1] in "(;{" or ": (" in given):
+        return name, given
+    return given
+
+
+def _sources(domain: Input, problem: Input | None) -> list[tuple[str, str] | Input]:
+    return [source(domain, "domain")] + ([] if problem is None else [source(problem, "problem")])
+
+
+class Problem:
+    """A checked domain and problem, each a path or a text. One file may hold both.
+
+    It never changes, so many threads may use it at once.
+
+    Raises:
+        InputError: With every mistake in the input.
+        UnsupportedError: If it uses a feature that this version refuses.
+    """
+
+    def __init__(self, domain: Input, problem: Input | None = None, **limits: Any) -> None:
+        self._native = _core.Problem(_sources(domain, problem), limits)
+
+    def __getstate__(self) -> list[tuple[str, str]]:
+        sources = self._native.sources()
+        return [sources[0], sources[-1]]
+
+    def __setstate__(self, sources: list[tuple[str, str]]) -> None:
+        self._native = _core.Problem(sources, {})
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """What is unusual about the input."""
+        return diagnostics_of(self._native.warnings())
+
+    def revise(
+        self,
+        *,
+        init: str | Iterable[object] | None = None,
+        goal: object = None,
+        objects: str | None = None,
+        metric: str | None = None,
+    ) -> Problem:
+        """The problem with another initial state, goal or metric, or with more objects. The domain is not read again.
+
+        Each is PDDL, as it would stand in its section: `revise(goal="(at p4 lab)", objects="p4 - parcel")`.
+        """
+        facts = init if init is None or isinstance(init, str) else "\n".join(map(str, init))
+        parts = {"objects": objects, "init": facts, "goal": goal, "metric": metric}
+        revised = object.__new__(Problem)
+        revised._native = self._native.revise("".join(f"(:{k} {v}\n)" for k, v in parts.items() if v is not None))
+        return revised
+
+    def solve(
+        self,
+        *,
+        heuristic: str | Callable[[State], float | None] | None = None,
+        on_plan: Callable[[Result], object] | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        **options: Any,
+    ) -> Result:
+        """Finds a plan, or proves that there is none. Other Python threads run meanwhile, and Ctrl-C stops it.
+
+        Args:
+            heuristic: The name of a heuristic, or your own function of a state. That returns `None` for a state to
+                pass over, and goes with `method="gbfs"` (the default) or `"astar"`.
+            on_plan: Called on this thread with each better plan. If it returns `True`, the run stops.
+            on_progress: Likewise, about ten times a second.
+            **options: The command's options: `optimal`, `anytime`, `method`, `weight`, `lazy`, `preferred`,
+                `encoding`, `fewest_steps`, `threads`, `seed`, `time_limit` (seconds), `memory_limit` (MB of the
+                whole process).
+
+        Raises:
+            UsageError: If an option is unknown or cannot go with the others.
+            UnsupportedError: If the method cannot handle a feature of the problem.
+        """
+
+        def listener(kind: str, news: dict[str, Any]) -> bool:
+            if kind == "plan":
+                return on_plan is not None and on_plan(Result(self, news)) is True
+            return on_progress is not None and on_progress(Progress(**news)) is True
+
+        estimate = None
+        if callable(heuristic):
+            function = heuristic
+
+            def estimate(state: _core.State) -> float | None:
+                return function(State(self, state))
+        else:
+            options["heuristic"] = heuristic
+        return Result(self, self._native.solve(options, listener if on_plan or on_progress else None, estimate))
+
+    def validate(self, solution: Input | Iterable[Step | str], **limits: Any) -> Validation:
+        """Judges a plan, given as a path, a text or its steps."""
+        if isinstance(solution, Plan):
+            solution = f"{solution}\n"
+        elif not isinstance(solution, str | os.PathLike):
+            solution = "".join(f"{step}\n" for step in solution)
+        return Validation(self._native.validate(source(solution, "plan"), limits))
+
+    def simulator(self) -> Simulator:
+        """The state space, to step through by hand."""
+        return Simulator(self)
+
+    def ground_actions(self) -> list[Step]:
+        """Every instance of an action that could be applied if no effect were ever undone."""
+        return [Step.parse(action) for action in self._native.ground_actions()]
+
+    def planning_graph(self) -> Picture:
+        """The planning graph with its mutexes."""
+        return Picture(self._native.draw(None))
+
+    def search_tree(self, **options: Any) -> Picture:
+        """The tree that a forward search with these options explores."""
+        return Picture(self._native.draw(options))
+
+
+def solve(domain: Input, problem: Input | None = None, **options: Any) -> Result:
+    """Reads a problem and solves it: see `Problem` and `Problem.solve`. The limits cover both."""
+    start, seconds = time.perf_counter(), options.get("time_limit")
+    try:
+        loaded = Problem(domain, problem, time_limit=seconds, memory_limit=options.get("memory_limit"))
+    except LimitError as stop:
+        return Result(object.__new__(Problem), {"status": "unknown", "reason": stop.reason})
+    if seconds is not None:
+        options["time_limit"] = max(0.0, seconds - (time.perf_counter() - start))
+    return loaded.solve(**options)
+
+
+def validate(domain: Input, problem: Input, solution: Input | Iterable[Step | str], **limits: Any) -> Validation:
+    """Reads a problem and judges a solution: see `Problem.validate`."""
+    return Problem(domain, problem, **limits).validate(solution, **limits)
+
+
+def check(domain: Input, problem: Input | None = None) -> list[Diagnostic]:
+    """Every error and warning in a domain, and in a problem if one is given. A clean input gives an empty list."""
+    return diagnostics_of(_core.check(_sources(domain, problem)))

@@ -1,0 +1,91 @@
+"""What solving and validating return."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ._errors import diagnostics_of
+from ._plan import Plan
+
+if TYPE_CHECKING:
+    from fractions import Fraction
+
+    from ._problem import Problem
+
+
+class Progress(NamedTuple):
+    """A snapshot of a run. `memory` is the process's, in bytes."""
+
+    phase: str
+    seconds: float
+    memory: int
+    counters: dict[str, int]
+
+
+class Result:
+    """The outcome of a run. It is true if the problem is solved.
+
+    Attributes:
+        status: `solved`, `unsolvable` (proved) or `unknown`.
+        reason: With `unknown`: `time-limit`, `memory-limit`, `interrupted`, `gave-up` or `internal-error`.
+        plan: The best validated plan. An optimal run that was stopped may have one too.
+        cost: The metric's value, or the number of steps if there is no metric.
+        optimal: Whether it is proved that no plan is better.
+        lower_bound: No plan costs less.
+        makespan: The end of a schedule.
+        statistics: Counts of the work done.
+        diagnostics: Warnings about the input.
+        data: The object that the command's `--json` prints.
+    """
+
+    def __init__(self, problem: Problem, data: dict[str, Any]) -> None:
+        self.data = data
+        self.status: str = data["status"]
+        self.reason: str | None = data.get("reason")
+        self.plan = Plan(problem, data["plan"]) if "plan" in data else None
+        self.cost: float | None = data.get("cost")
+        self.optimal: bool = data.get("optimal", False)
+        self.lower_bound: float | None = data.get("lower_bound")
+        self.makespan: float | None = data.get("makespan")
+        self.statistics: dict[str, Any] = data.get("statistics", {})
+        self.diagnostics = diagnostics_of(data.get("diagnostics", []))
+
+    def __bool__(self) -> bool:
+        return self.status == "solved"
+
+    def __repr__(self) -> str:
+        shown = ("status", "reason", "cost", "optimal", "makespan", "value")
+        return f"Result({', '.join(f'{key}={self.data[key]!r}' for key in shown if key in self.data)})"
+
+    def _repr_svg_(self) -> str | None:
+        return None if self.plan is None else self.plan._repr_svg_()
+
+
+class Validation:
+    """The verdict on a solution. It is true if the solution is valid.
+
+    Attributes:
+        cost: The metric's value, if it is valid.
+        step: The failing step, from one. `None` if the plan is valid or only the goal fails.
+        diagnostics: Why it is invalid.
+    """
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.data = data
+        self.valid: bool = data["status"] == "valid"
+        self.cost: float | None = data.get("cost")
+        self.step: int | None = data.get("step")
+        self.diagnostics = diagnostics_of(data["diagnostics"])
+
+    @property
+    def exact_cost(self) -> Fraction:
+        """The metric's value for a valid plan, without rounding."""
+        from fractions import Fraction
+
+        return Fraction(self.data["exact_cost"])
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    def __repr__(self) -> str:
+        return f"Validation(cost={self.cost})" if self.valid else f"Validation({self.diagnostics[0].message!r})"
