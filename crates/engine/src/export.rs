@@ -3,7 +3,7 @@
 use planward_base::Stop;
 use planward_classical::{Analysis, Encoding, dimacs};
 use planward_ground::normal::Normal;
-use planward_ground::{Grounding, MAX_GROUND_SIZE, draft, ground, reachable_actions};
+use planward_ground::{MAX_GROUND_SIZE, reachable_actions, sequential};
 use planward_model::Diagnostic;
 
 use crate::{Budget, Error, Problem, Status, Step, members};
@@ -14,23 +14,13 @@ impl Problem {
     }
 
     pub(crate) fn ground(&self, budget: &mut Budget) -> Result<Analysis, Error> {
-        self.refuse_time("a state space")?;
+        self.require_sequences("a state space")?;
         let analysis = self.analyse(&Normal::new(&self.model, budget)?, budget)?;
         analysis.ok_or(Error { status: Status::Unsolvable, diagnostics: Vec::new() })
     }
 
     pub(crate) fn analyse(&self, normal: &Normal, budget: &mut Budget) -> Result<Option<Analysis>, Stop> {
-        let classical =
-            self.model.beyond_classical().is_none().then(|| ground(normal, MAX_GROUND_SIZE, budget));
-        let task = match classical.transpose()? {
-            Some(Grounding::Task(task)) => Some(*task),
-            Some(Grounding::Unsolvable) => None,
-            Some(Grounding::TooLarge) => return Err(Stop::Memory),
-            Some(Grounding::NegativeCost) | None => {
-                draft(normal, budget)?.map_or(Ok(None), |draft| draft.task(None, budget))?
-            }
-        };
-        Ok(task.map(Analysis::new))
+        Ok(sequential(normal, budget)?.map(|(task, _)| Analysis::new(task)))
     }
 
     /// Every instance of an action that could be applied if no effect were ever undone.
@@ -39,10 +29,10 @@ impl Problem {
         Ok(actions.iter().map(|action| self.model.write_step(action)).collect())
     }
 
-    /// Refuses a model with time in the name of `who`.
-    pub(crate) fn refuse_time(&self, who: &str) -> Result<(), Error> {
+    /// Refuses, in the name of `who`, a model whose solutions are not just sequences.
+    pub(crate) fn require_sequences(&self, who: &str) -> Result<(), Error> {
         self.model
-            .temporal()
+            .beyond_sequences()
             .map_or(Ok(()), |(feature, span)| Err(self.refusal(&Diagnostic::unsupported(who, feature, span))))
     }
 

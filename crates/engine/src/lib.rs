@@ -21,7 +21,8 @@ pub use picture::Picture;
 pub use planward_base::{Budget, Cancel, Limits, Progress};
 pub use planward_classical::{Encoding, HeuristicName as Heuristic};
 pub use planward_model::{
-    Located as Diagnostic, Number, Severity, Source, Timing, WrittenStep as Step, number,
+    Decomposition, Located as Diagnostic, Number, Refinement, Severity, Source, Timing, WrittenStep as Step,
+    number,
 };
 pub use problem::{Error, Problem, Validation, read_file};
 pub use request::Request;

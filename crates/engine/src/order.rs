@@ -73,7 +73,7 @@ impl Problem {
         agents: Option<&str>,
         budget: &mut Budget,
     ) -> Result<PartialPlan, Error> {
-        self.refuse_time("a partial order")?;
+        self.require_sequences("a partial order")?;
         if plan.len() > MAX_STEPS {
             return Err(Error::new(
                 Status::Unsupported,

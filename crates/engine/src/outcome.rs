@@ -6,7 +6,7 @@ use planward_base::Stop;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Diagnostic, Error, Number, PartialPlan, Step, number};
+use crate::{Decomposition, Diagnostic, Error, Number, PartialPlan, Step, number};
 
 /// Why a run has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +83,8 @@ impl Status {
 pub struct Solution {
     /// The steps, in order.
     pub steps: Vec<Step>,
+    /// For a hierarchical problem, how the steps come from its tasks.
+    pub decomposition: Option<Decomposition>,
     /// The metric's exact value, or the number of steps if there is no metric.
     pub cost: Number,
     /// For a schedule, the end of its last step.
@@ -95,6 +97,9 @@ pub struct Solution {
 
 impl fmt::Display for Solution {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(decomposition) = &self.decomposition {
+            return decomposition.write(&self.steps, formatter);
+        }
         self.steps.iter().try_for_each(|step| writeln!(formatter, "{}", step.line()))?;
         writeln!(
             formatter,
@@ -193,6 +198,10 @@ impl Outcome {
                 object["optimal"] = json!(true);
             }
             object["plan"] = solution.steps.iter().map(Step::line).collect();
+            if let Some(Decomposition { roots, refinements }) = &solution.decomposition {
+                let tasks = refinements.iter().map(|node| json!({ "task": node.task.to_string(), "method": node.method, "subtasks": node.subtasks }));
+                object["decomposition"] = json!({ "roots": roots, "tasks": Value::from_iter(tasks) });
+            }
             if let Some(makespan) = &solution.makespan {
                 object["makespan"] = json!(json_number(makespan));
                 let entry = |step: &Step| {

@@ -242,9 +242,17 @@ impl Problem {
     pub fn validate_within(&self, plan: &Source, budget: &mut Budget) -> Result<Validation, Error> {
         budget.phase("validating");
         let (steps, verdict) = if plan.text().trim_start().starts_with('{') {
-            self.refuse_time("a partial order")?;
+            self.require_sequences("a partial order")?;
             let order = read_partial_order(plan)?;
             (order.steps.len(), planward_validate::validate_partial_order(&self.model, &order, budget)?)
+        } else if self.model.network.is_some() {
+            let read = planward_pddl::read_decomposition(plan, FileId::new(self.sources.len()), budget)?;
+            let (steps, decomposition) =
+                read.map_err(|error| Error::from_diagnostics(&[error], &self.sources_with(plan)))?;
+            (
+                steps.len(),
+                planward_validate::validate_decomposition(&self.model, &steps, &decomposition, budget)?,
+            )
         } else {
             let steps = self.read_plan(plan, budget)?;
             (steps.len(), planward_validate::validate(&self.model, &steps, budget)?)

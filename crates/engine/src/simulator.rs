@@ -75,7 +75,7 @@ pub struct Simulator<'a> {
 impl Problem {
     /// A simulator, unless the model has time.
     pub fn simulator(&self, budget: &mut Budget) -> Result<Simulator<'_>, Error> {
-        self.refuse_time("a simulator")?;
+        self.require_sequences("a simulator")?;
         let (model, normal) = (&self.model, Normal::new(&self.model, budget)?);
         let actions = reachable_actions(&normal, MAX_GROUND_SIZE, budget)?;
         let mut watchers = FxHashMap::<_, Vec<_>>::default();

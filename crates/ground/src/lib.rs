@@ -53,6 +53,21 @@ pub fn draft(normal: &normal::Normal, budget: &mut Budget) -> Result<Option<Draf
     instantiate::draft(normal, datalog::reach(normal, MAX_GROUND_SIZE, budget)?.ok_or(Stop::Memory)?, budget)
 }
 
+/// The task of any model without time, unless it has no plan; and whether its costs add up to the metric.
+pub fn sequential(normal: &normal::Normal, budget: &mut Budget) -> Result<Option<(Task, bool)>, Stop> {
+    let classical =
+        normal.model.beyond_classical().is_none().then(|| ground(normal, MAX_GROUND_SIZE, budget));
+    match classical.transpose()? {
+        Some(Grounding::Task(task)) => Ok(Some((*task, true))),
+        Some(Grounding::Unsolvable) => Ok(None),
+        Some(Grounding::TooLarge) => Err(Stop::Memory),
+        Some(Grounding::NegativeCost) | None => {
+            let Some(draft) = draft(normal, budget)? else { return Ok(None) };
+            Ok(draft.task(None, budget)?.map(|task| (task, draft.has_additive_metric())))
+        }
+    }
+}
+
 /// The instances of the actions that can be applied if no effect is ever undone, by action.
 pub fn reachable_actions(
     normal: &normal::Normal,

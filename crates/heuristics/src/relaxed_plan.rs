@@ -4,7 +4,7 @@
 //! 2020), and a plan that uses more of a stock than there is also gets the refills.
 
 use planward_base::{Budget, Stop, bits};
-use planward_ground::{Forward, OperatorId, Task};
+use planward_ground::{FactId, Forward, OperatorId, Task};
 use planward_search::{Advice, Cost, Heuristic, Visit};
 
 use crate::exploration::{Exploration, UNREACHED};
@@ -50,6 +50,19 @@ impl<'a> RelaxedPlan<'a> {
     /// Also advises to follow the relaxed plan as far as it can be executed.
     pub fn with_lookahead(self) -> Self {
         Self { lookahead: Some(Lookahead::new(self.exploration.graph)), ..self }
+    }
+
+    /// Goes on past the goals, so that [`Self::fact_cost`] knows every fact.
+    pub fn with_all_costs(self) -> Self {
+        Self { exploration: self.exploration.without_stopping(), ..self }
+    }
+
+    /// The h-add value, in the state that was evaluated last, of a fact that something needs. None if it is out of reach.
+    #[inline]
+    pub fn fact_cost(&self, fact: FactId) -> Option<Cost> {
+        Some(self.exploration.cost(self.exploration.graph.node_of[fact]))
+            .filter(|&cost| cost != UNREACHED)
+            .map(Cost::from)
     }
 
     /// Lets the weights choose the plan, but counts its steps.

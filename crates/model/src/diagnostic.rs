@@ -16,6 +16,8 @@ pub enum Severity {
     Error,
     /// The input has one meaning, but is unusual.
     Warning,
+    /// It explains an answer.
+    Note,
 }
 
 /// One message about the input.
@@ -79,6 +81,11 @@ impl Diagnostic {
         Self { severity: Severity::Warning, ..Self::error(code, span, message) }
     }
 
+    /// A note.
+    pub fn note(code: &'static str, span: impl Into<Option<Span>>, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Note, ..Self::error(code, span, message) }
+    }
+
     /// The refusal of `feature` by `who`.
     pub fn unsupported(who: &str, feature: Feature, span: impl Into<Option<Span>>) -> Self {
         Self::error(Self::UNSUPPORTED, span, format!("{who} cannot handle {}", feature.name()))
@@ -104,7 +111,11 @@ impl Diagnostic {
     /// Looks up the places in `sources`, which the spans' file ids index.
     pub fn locate(&self, sources: &[&Source]) -> Located {
         let position = self.span.map(|span| sources[span.file].position(span.start as usize));
-        let level = if self.is_error() { Level::ERROR } else { Level::WARNING };
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
+        };
         let mut group = Group::with_title(level.primary_title(&self.message).id(self.code));
         let primary = self.span.map(|span| (span, AnnotationKind::Primary, None));
         let related = self.related.iter().map(|(span, label)| (*span, AnnotationKind::Context, Some(label)));

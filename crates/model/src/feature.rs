@@ -42,6 +42,7 @@ features! {
     DurationInequalities "duration inequalities",
     ContinuousEffects "continuous effects",
     TimedInitialLiterals "timed initial literals",
+    Hierarchy "hierarchical tasks and methods",
     // Everything from here on is recognised, but not part of the model.
     ObjectFluents "object fluents",
     NumericParameters "parameters that are numbers",
@@ -51,7 +52,6 @@ features! {
     Processes "processes and events (PDDL+)",
     Preferences "preferences",
     Constraints "trajectory constraints",
-    Hierarchy "hierarchical tasks and methods",
     ProbabilisticEffects "probabilistic effects",
     Rewards "rewards",
     NondeterministicEffects "non-deterministic effects",
@@ -61,6 +61,10 @@ features! {
 }
 
 impl Feature {
+    /// Features, each with those that no method can combine it with.
+    pub const CONFLICTS: &[(Self, &[Self])] =
+        &[(Self::Hierarchy, &[Self::DurativeActions, Self::TimedInitialLiterals])];
+
     /// Whether the feature belongs to classical planning.
     pub fn is_classical(self) -> bool {
         self <= Self::ActionCosts
@@ -80,6 +84,11 @@ impl Features {
     /// Records a use of `feature`.
     pub fn note(&mut self, feature: Feature, span: Span) {
         self.0.entry(feature).or_insert(span);
+    }
+
+    /// Forgets a feature that has been compiled away.
+    pub fn remove(&mut self, feature: Feature) {
+        self.0.remove(&feature);
     }
 
     /// Where `feature` is first used, if it is.

@@ -111,6 +111,18 @@ impl Condition {
         }
     }
 
+    /// Visits each term.
+    pub fn each_term(&self, visit: &mut impl FnMut(Term)) {
+        self.each_leaf(true, &mut |leaf, _| match leaf {
+            Self::Atom(atom) => atom.terms.iter().copied().for_each(&mut *visit),
+            Self::Equal(left, right) => [*left, *right].into_iter().for_each(&mut *visit),
+            Self::Compare(comparison) => comparison.sides.iter().for_each(|side| {
+                side.each_function(&mut |_, terms| terms.iter().copied().for_each(&mut *visit))
+            }),
+            _ => {}
+        });
+    }
+
     /// Like [`Self::each_leaf`], for the atoms.
     pub fn each_atom<'a>(&'a self, positive: bool, visit: &mut impl FnMut(&'a Atom, bool)) {
         self.each_leaf(positive, &mut |leaf, positive| {

@@ -7,6 +7,7 @@ mod diagnostic;
 mod display;
 mod feature;
 mod formula;
+mod hierarchy;
 mod mentions;
 mod model;
 pub mod number;
@@ -19,6 +20,7 @@ pub use diagnostic::{Diagnostic, Located, Severity, suggest};
 pub use display::Scope;
 pub use feature::{Feature, Features};
 pub use formula::{Arguments, Atom, Condition, Effect, GroundAtom, Term, VariableId};
+pub use hierarchy::{CompoundTask, Decomposition, Method, Refinement, Subtask, TaskId, TaskName};
 pub use mentions::{Access, Cell, Mentions};
 pub use model::{
     Action, ActionId, Function, FunctionId, Goal, Metric, Model, Object, ObjectId, Predicate, PredicateId,

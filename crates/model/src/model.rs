@@ -6,8 +6,8 @@ use fixedbitset::FixedBitSet;
 use planward_base::id;
 
 use crate::{
-    Arguments, Condition, Durative, Effect, Expression, Feature, Features, GroundAtom, Number, Span, Term,
-    TimedEvent,
+    Arguments, CompoundTask, Condition, Durative, Effect, Expression, Feature, Features, GroundAtom, Method,
+    Number, Span, Term, TimedEvent,
 };
 
 id! {
@@ -194,6 +194,12 @@ pub struct Model {
     pub actions: Vec<Action>,
     /// The rules of the derived predicates.
     pub rules: Vec<Rule>,
+    /// The compound tasks.
+    pub tasks: Vec<CompoundTask>,
+    /// The ways to do them.
+    pub methods: Vec<Method>,
+    /// The tasks that the problem asks for, if it is hierarchical.
+    pub network: Option<Method>,
     /// The atoms that are true at the start, perhaps with repeats.
     pub init: Vec<GroundAtom>,
     /// The changes that happen whatever the plan, in order of time.
@@ -217,6 +223,23 @@ impl Model {
         self.features
             .iter()
             .find(|(feature, _)| matches!(feature, Feature::DurativeActions | Feature::TimedInitialLiterals))
+    }
+
+    /// The first use of a feature that makes its solutions something other than sequences.
+    pub fn beyond_sequences(&self) -> Option<(Feature, Span)> {
+        self.features.iter().find(|(feature, _)| *feature >= Feature::DurativeActions)
+    }
+
+    /// Adds a predicate without a name, for a compilation.
+    pub fn add_predicate(&mut self, parameters: &[Variable], changes: bool) -> PredicateId {
+        self.predicates.push(Predicate {
+            name: String::new(),
+            parameters: parameters.to_vec(),
+            stratum: None,
+            changes,
+            span: Span::default(),
+        });
+        PredicateId::new(self.predicates.len() - 1)
     }
 
     /// The value of an expression in the initial state.

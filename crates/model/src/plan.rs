@@ -26,9 +26,9 @@ pub struct PartialOrder {
 /// A step as a plan file has it, before its names are looked up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WrittenStep {
-    /// The action's name, in lower case.
+    /// The action's name: in lower case, except in a hierarchical plan.
     pub name: String,
-    /// The objects' names, in lower case.
+    /// The objects' names, likewise.
     pub arguments: Vec<String>,
     /// When it runs, in a schedule.
     pub timing: Option<Box<Timing>>,

@@ -4,6 +4,7 @@
 //! run reports them all.
 
 mod balance;
+mod decomposition;
 mod plan;
 mod reader;
 mod revise;
@@ -12,6 +13,7 @@ mod tree;
 use planward_base::{Budget, Stop};
 use planward_model::{Diagnostic, FileId, Model, Source};
 
+pub use decomposition::read_decomposition;
 pub use plan::read_plan;
 pub use revise::splice;
 pub use tree::MAX_DEPTH;

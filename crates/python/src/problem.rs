@@ -38,6 +38,12 @@ pub fn request(options: &Bound<PyAny>) -> PyResult<Request> {
 pub fn describe(outcome: &Outcome) -> Value {
     let mut object = outcome.to_json();
     object["diagnostics"] = diagnostics(&outcome.diagnostics);
+    if let Some((solution, picture)) =
+        outcome.solution.as_ref().and_then(|solution| Some((solution, solution.decomposition_picture()?)))
+    {
+        object["views"] =
+            json!({ "file": solution.to_string(), "tree": solution.tree(), "svg": picture.to_svg() });
+    }
     object
 }
 

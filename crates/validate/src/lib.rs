@@ -4,6 +4,7 @@
 
 mod evaluate;
 mod explain;
+mod hierarchy;
 mod interpreter;
 mod names;
 mod partial_order;
@@ -14,6 +15,7 @@ use planward_base::{Budget, Stop};
 use planward_model::{Access, Diagnostic, Fluent, GroundAtom, Model, Number, WrittenStep, number};
 
 use explain::{Author, History};
+pub use hierarchy::validate_decomposition;
 pub use interpreter::{Change, Interpreter, State};
 pub use names::Names;
 pub use partial_order::{fluent_orderings, validate_partial_order};
@@ -26,6 +28,34 @@ pub struct Flaw {
     pub step: Option<usize>,
     /// The unmet condition and what last changed it.
     pub diagnostic: Diagnostic,
+}
+
+/// A flaw, or the end of the budget.
+enum Failure {
+    Flaw(Box<Flaw>),
+    Stop(Stop),
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
+impl From<Flaw> for Failure {
+    fn from(flaw: Flaw) -> Self {
+        Self::Flaw(Box::new(flaw))
+    }
+}
+
+impl Failure {
+    fn split<T>(result: Result<T, Self>) -> Result<Result<T, Flaw>, Stop> {
+        match result {
+            Ok(value) => Ok(Ok(value)),
+            Err(Self::Flaw(flaw)) => Ok(Err(*flaw)),
+            Err(Self::Stop(stop)) => Err(stop),
+        }
+    }
 }
 
 /// The atoms, each with a value, that a step's conditions read and that it writes. Derived and unchanging atoms are

@@ -1,8 +1,8 @@
 //! Looks up the names in a plan's steps.
 
 use planward_model::{
-    ActionId, Arguments, Diagnostic, Fluent, FunctionId, GroundAction, GroundAtom, Model, ObjectId,
-    PredicateId, Variable, WrittenStep, suggest,
+    ActionId, Arguments, Diagnostic, Fluent, FunctionId, GroundAction, GroundAtom, Method, Model, ObjectId,
+    PredicateId, Refinement, TaskName, Variable, WrittenStep, suggest,
 };
 use rustc_hash::FxHashMap;
 
@@ -13,11 +13,16 @@ pub fn introduce(written: &WrittenStep, number: Option<usize>) -> String {
     number.map_or(written.to_string(), |number| format!("step {number}, {written},"))
 }
 
+fn find<'a, T>(table: &'a FxHashMap<String, T>, name: &str) -> Option<&'a T> {
+    table.get(name).or_else(|| table.get(&name.to_ascii_lowercase()))
+}
+
 /// The model's names in lower case.
 pub struct Names<'a> {
     model: &'a Model,
     actions: FxHashMap<String, Vec<ActionId>>,
     objects: FxHashMap<String, ObjectId>,
+    methods: FxHashMap<String, &'a Method>,
 }
 
 impl<'a> Names<'a> {
@@ -32,7 +37,12 @@ impl<'a> Names<'a> {
             .map(|object| object.name.to_ascii_lowercase())
             .zip(0..)
             .map(|(name, id)| (name, ObjectId(id)));
-        Self { model, actions, objects: objects.collect() }
+        Self {
+            model,
+            actions,
+            objects: objects.collect(),
+            methods: model.methods.iter().map(|method| (method.name.to_ascii_lowercase(), method)).collect(),
+        }
     }
 
     /// The step with this `number`, unless it names something wrongly.
@@ -44,6 +54,30 @@ impl<'a> Names<'a> {
                 diagnostic: Diagnostic::error("unknown-step", written.span, message).help(help),
             })
         })
+    }
+
+    /// The method and the task of a refinement, or what is wrong with them.
+    pub(crate) fn refinement(
+        &self,
+        refinement: &Refinement,
+    ) -> Result<(&'a Method, (TaskName, Arguments)), String> {
+        let method = *find(&self.methods, &refinement.method).ok_or("names no method")?;
+        let is_named =
+            |task: &TaskName| self.model.signature(*task).0.eq_ignore_ascii_case(&refinement.task.name);
+        let task = method
+            .task
+            .as_ref()
+            .map(|head| head.name)
+            .filter(is_named)
+            .ok_or("has a method of another task")?;
+        Ok((
+            method,
+            (
+                task,
+                self.arguments(&refinement.task.arguments, self.model.signature(task).1)
+                    .map_err(|problem| problem.0)?,
+            ),
+        ))
     }
 
     /// The atom that a text such as `(at p1 lab)` names.
@@ -88,7 +122,7 @@ impl<'a> Names<'a> {
     /// The step, or what is wrong with its names and perhaps a correction.
     fn look_up(&self, written: &WrittenStep) -> Result<GroundAction, (String, Option<String>)> {
         let actions = &self.model.actions;
-        let Some(named) = self.actions.get(&written.name) else {
+        let Some(named) = find(&self.actions, &written.name) else {
             return Err((
                 "names no action".to_owned(),
                 suggest(&written.name, actions.iter().map(|action| action.name.as_str())),
@@ -112,7 +146,7 @@ impl<'a> Names<'a> {
         if names.len() != parameters.len() {
             return Err((format!("has {} arguments in place of {}", names.len(), parameters.len()), None));
         }
-        let argument = |(name, parameter): (&String, &Variable)| match self.objects.get(name) {
+        let argument = |(name, parameter): (&String, &Variable)| match find(&self.objects, name) {
             None => Err((
                 format!("names the unknown object `{name}`"),
                 suggest(name, objects.iter().map(|object| object.name.as_str())),

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::evaluate::{Evaluation, Frame};
 use crate::explain::{self, Author, History};
 use crate::interpreter::Obstacle;
-use crate::{Change, Flaw, Interpreter, State, conclude};
+use crate::{Change, Failure, Flaw, Interpreter, State, conclude};
 
 static TRUE: Condition = Condition::And(Vec::new());
 
@@ -42,18 +42,6 @@ struct Step<'a> {
     frame: Frame<'a>,
     /// The instances of deferred effects whose conditions have held so far.
     deferred: Vec<(&'a Deferred, Frame<'a>)>,
-}
-
-/// A flaw, or the end of the budget.
-enum Failure {
-    Flaw(Box<Flaw>),
-    Stop(Stop),
-}
-
-impl From<Stop> for Failure {
-    fn from(stop: Stop) -> Self {
-        Self::Stop(stop)
-    }
 }
 
 struct Run<'a, 'b> {
@@ -85,10 +73,8 @@ pub fn follow_schedule(
         running: Vec::new(),
         budget,
     };
-    match run.follow(visit) {
-        Ok(()) => {}
-        Err(Failure::Flaw(flaw)) => return Ok(Err(*flaw)),
-        Err(Failure::Stop(stop)) => return Err(stop),
+    if let Err(flaw) = Failure::split(run.follow(visit))? {
+        return Ok(Err(flaw));
     }
     let makespan = run.steps.iter().map(|step| step.timing.end()).max().unwrap_or_default();
     conclude(&interpreter, &run.state, (plan.len(), &makespan), &run.history, &mut drop, run.budget)

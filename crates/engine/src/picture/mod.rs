@@ -1,6 +1,7 @@
 //! Pictures of graphs whose nodes stand in columns, as SVG or DOT. Large graphs are summarised.
 
 mod chart;
+mod decomposition;
 mod dot;
 mod gantt;
 mod partial_order;

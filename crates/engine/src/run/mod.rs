@@ -2,6 +2,7 @@
 
 mod classical;
 mod guided;
+mod hierarchical;
 mod numeric;
 mod temporal;
 
@@ -9,7 +10,7 @@ use planward_base::Stop;
 use planward_classical::Analysis;
 use planward_ground::normal::Normal;
 use planward_ground::{CostScale, Task};
-use planward_model::{Diagnostic, number};
+use planward_model::{Decomposition, Diagnostic, Feature, Span, number};
 use planward_search::{Aim, Conclusion, Cost, Member, Portfolio, Verdict};
 
 use crate::outcome::json_number;
@@ -59,6 +60,9 @@ impl Run<'_> {
         let model = &self.problem.model;
         if let Some(estimate) = &self.options.estimate {
             return self.solve_guided(estimate, budget);
+        }
+        if let Some(network) = &model.network {
+            return self.solve_hierarchical(network.span, budget);
         }
         match (model.temporal(), model.beyond_classical()) {
             (Some(first_use), _) => self.solve_temporal(first_use, budget),
@@ -134,6 +138,15 @@ impl Run<'_> {
         }
     }
 
+    /// The refusal of a method that the options name or imply, for a `feature` that has its own methods.
+    fn named_method(&self, (feature, span): (Feature, Span)) -> Option<Diagnostic> {
+        let who = format!("method `{}`", self.options.implied_method()?.name());
+        Some(
+            Diagnostic::unsupported(&who, feature, span)
+                .help("leave the choice of method and heuristic to planward".to_owned()),
+        )
+    }
+
     fn fail(&mut self, error: Error) -> Status {
         self.outcome.diagnostics.extend(error.diagnostics);
         error.status
@@ -155,9 +168,24 @@ impl Run<'_> {
 
     /// Validates a plan and, if it passes and is the best, makes it the solution. Returns its badness if it passes.
     fn publish(&mut self, steps: Vec<Step>, budget: &mut Budget) -> Result<Option<Number>, Stop> {
+        self.publish_with(steps, None, budget)
+    }
+
+    fn publish_with(
+        &mut self,
+        steps: Vec<Step>,
+        decomposition: Option<Decomposition>,
+        budget: &mut Budget,
+    ) -> Result<Option<Number>, Stop> {
         let model = &self.problem.model;
         budget.phase("validating");
-        let cost = match planward_validate::validate(model, &steps, budget)? {
+        let verdict = match &decomposition {
+            Some(decomposition) => {
+                planward_validate::validate_decomposition(model, &steps, decomposition, budget)
+            }
+            None => planward_validate::validate(model, &steps, budget),
+        };
+        let cost = match verdict? {
             Ok(cost) => cost,
             Err(flaw) => {
                 self.outcome.diagnostics.extend(Error::internal(&flaw.diagnostic.message).diagnostics);
@@ -167,7 +195,14 @@ impl Run<'_> {
         };
         let ends = steps.iter().filter_map(|step| Some(step.timing.as_ref()?.end()));
         let makespan = model.temporal().map(|_| ends.max().unwrap_or_default());
-        let solution = Solution { steps, cost, makespan, has_metric: model.metric.is_some(), optimal: false };
+        let solution = Solution {
+            steps,
+            decomposition,
+            cost,
+            makespan,
+            has_metric: model.metric.is_some(),
+            optimal: false,
+        };
         let badness = self.badness(&solution);
         // With rounded costs, a plan that search takes for better may not be.
         if self.outcome.solution.as_ref().is_none_or(|best| badness < self.badness(best)) {
@@ -176,7 +211,7 @@ impl Run<'_> {
         Ok(Some(badness))
     }
 
-    fn conclude(&mut self, conclusion: &Conclusion, scale: &CostScale) -> Status {
+    fn conclude<T>(&mut self, conclusion: &Conclusion<T>, scale: &CostScale) -> Status {
         let (model, Outcome { statistics, solution, lower_bound, .. }) =
             (&self.problem.model, &mut self.outcome);
         statistics.parallel_steps =

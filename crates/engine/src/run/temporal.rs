@@ -27,11 +27,8 @@ impl Run<'_> {
         budget: &mut Budget,
     ) -> Result<Status, Stop> {
         let (model, options) = (&self.problem.model, self.options);
-        if let Some(method) = options.implied_method() {
-            let help = "leave the choice of method and heuristic to planward".to_owned();
-            return Ok(self.refuse(
-                &Diagnostic::unsupported(&format!("method `{}`", method.name()), feature, span).help(help),
-            ));
+        if let Some(refusal) = self.named_method((feature, span)) {
+            return Ok(self.refuse(&refusal));
         }
         if options.mode == Mode::Optimal {
             let help = "use `--anytime`, which shortens the schedule without a proof".to_owned();

@@ -1,6 +1,6 @@
 //! Action schemas.
 
-use planward_model::{Action, Diagnostic, Feature};
+use planward_model::{Action, ActionId, Diagnostic, Feature};
 
 use super::Reader;
 use super::expression::Elapsed;
@@ -35,13 +35,13 @@ impl<'a> Reader<'a> {
             (arity, precondition, effect, Some(Box::new(durative)))
         };
         // A plan could not say which of the two it means.
-        if let Some(earlier) = self.actions.insert((name, arity), first.span()) {
+        if let Some(earlier) = self.actions.insert((name, arity), ActionId::new(self.model.actions.len())) {
             let error = Diagnostic::error(
                 "duplicate",
                 first.span(),
                 format!("there are two actions called {}", first.quote()),
             );
-            self.report(error.related(earlier, "the first one"));
+            self.report(error.related(self.model.actions[earlier].span, "the first one"));
         }
         self.scope.clear();
         let variables = std::mem::take(&mut self.variables);
@@ -81,12 +81,9 @@ impl<'a> Reader<'a> {
                 (_, Some(field)) => self.field(key, &own, keys, &mut values[field]),
                 (Some(":observe" | ":sense"), _) => self.note(Feature::Sensing, key),
                 (Some(":agent"), _) => self.note(Feature::MultipleAgents, key),
-                (Some(_), _) => self.report(self.unknown(
-                    "unknown-keyword",
-                    "part of an action",
-                    key,
-                    keys.iter().copied(),
-                )),
+                (Some(_), _) => {
+                    self.report(self.unknown("unknown-keyword", "keyword", key, keys.iter().copied()))
+                }
                 (None, _) => self.expected(&format!("one of `{}`", keys.join("`, `")), key),
             }
         }
@@ -99,7 +96,7 @@ impl<'a> Reader<'a> {
                 self.report(Diagnostic::error(
                     "duplicate",
                     key.span(),
-                    format!("the action has a second {}", key.quote()),
+                    format!("there is a second {}", key.quote()),
                 ));
             }
             [] => self.report(Diagnostic::warning("syntax", key.span(), format!("{} is empty", key.quote()))),

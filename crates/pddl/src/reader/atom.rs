@@ -1,6 +1,6 @@
 //! Atoms and their arguments: names, arity and types.
 
-use planward_model::{Atom, Diagnostic, Feature, FunctionId, PredicateId, Span, Term, Variable};
+use planward_model::{Atom, Diagnostic, Feature, FunctionId, PredicateId, Span, TaskName, Term, Variable};
 
 use super::{Reader, arguments};
 use crate::tree::Node;
@@ -13,6 +13,7 @@ pub const MAX_VARIABLES: usize = 256;
 pub enum Callee {
     Predicate(PredicateId),
     Function(FunctionId),
+    Task(TaskName),
 }
 
 impl<'a> Reader<'a> {
@@ -64,11 +65,22 @@ impl<'a> Reader<'a> {
         Some(Atom { predicate, terms, span: node.span() })
     }
 
-    fn declaration(&self, callee: Callee) -> (&str, &[Variable], Span) {
+    pub(super) fn declaration(&self, callee: Callee) -> (&str, &[Variable], Span) {
         match callee {
             Callee::Predicate(id) => {
                 let predicate = &self.model.predicates[id];
                 (&predicate.name, &predicate.parameters, predicate.span)
+            }
+            Callee::Task(task) => {
+                let (name, parameters) = self.model.signature(task);
+                (
+                    name,
+                    parameters,
+                    match task {
+                        TaskName::Primitive(action) => self.model.actions[action].span,
+                        TaskName::Compound(task) => self.model.tasks[task].span,
+                    },
+                )
             }
             Callee::Function(id) => {
                 let function = &self.model.functions[id];

@@ -7,7 +7,7 @@ use super::Reader;
 use crate::Need;
 use crate::tree::{Node, Tree};
 
-const DOMAIN: [&str; 8] = [
+const DOMAIN: [&str; 10] = [
     ":requirements",
     ":types",
     ":constants",
@@ -16,14 +16,17 @@ const DOMAIN: [&str; 8] = [
     ":derived",
     ":action",
     ":durative-action",
+    ":task",
+    ":method",
 ];
-const PROBLEM: [&str; 7] = [":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":length"];
+const PROBLEM: [&str; 8] =
+    [":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":length", ":htn"];
 
 fn feature_of(keyword: &str) -> Option<Feature> {
     Some(match keyword {
         ":process" | ":event" => Feature::Processes,
         ":constraints" => Feature::Constraints,
-        ":task" | ":method" | ":htn" => Feature::Hierarchy,
+
         ":goal-reward" => Feature::Rewards,
         ":sensor" => Feature::Sensing,
         ":hidden" => Feature::UncertainInitialState,

@@ -12,6 +12,7 @@ mod derived;
 mod durative;
 mod effect;
 mod expression;
+mod hierarchy;
 mod layout;
 mod problem;
 mod requirements;
@@ -19,8 +20,8 @@ mod types;
 
 use planward_base::{Budget, Stop};
 use planward_model::{
-    Diagnostic, Feature, FunctionId, Model, ObjectId, PredicateId, Span, TypeId, Variable, VariableId,
-    suggest,
+    ActionId, Diagnostic, Feature, FunctionId, Model, ObjectId, PredicateId, Span, TaskId, TypeId, Variable,
+    VariableId, suggest,
 };
 use rustc_hash::FxHashMap;
 
@@ -46,7 +47,8 @@ struct Reader<'a> {
     functions: Names<'a, FunctionId>,
     /// Where each function's value is first used.
     first_reads: FxHashMap<FunctionId, Span>,
-    actions: FxHashMap<(&'a str, usize), Span>,
+    actions: FxHashMap<(&'a str, usize), ActionId>,
+    tasks: Names<'a, TaskId>,
     /// The variables of the action, rule or goal being read.
     variables: Vec<Variable>,
     /// Those that are visible, innermost last.
@@ -86,6 +88,7 @@ pub fn resume(domain: Model, tree: &Tree, log: &mut Log, budget: &mut Budget) ->
         lower(&domain.objects, |object| &object.name),
         lower(&domain.predicates, |predicate| &predicate.name),
         lower(&domain.functions, |function| &function.name),
+        lower(&domain.tasks, |task| &task.name),
     ];
     let mut reader = Reader {
         model: domain,
@@ -93,6 +96,7 @@ pub fn resume(domain: Model, tree: &Tree, log: &mut Log, budget: &mut Budget) ->
         objects: index(&names[1], ObjectId),
         predicates: index(&names[2], PredicateId),
         functions: index(&names[3], FunctionId),
+        tasks: index(&names[4], TaskId),
         ..Reader::new(std::slice::from_ref(tree), log)
     };
     if let Some(layout) = reader.problem_layout(tree) {
@@ -118,6 +122,7 @@ impl<'a> Reader<'a> {
             functions: Names::default(),
             first_reads: FxHashMap::default(),
             actions: FxHashMap::default(),
+            tasks: Names::default(),
             variables: Vec::new(),
             scope: Vec::new(),
         }
@@ -136,10 +141,24 @@ impl<'a> Reader<'a> {
             self.action(action);
         }
         self.check_flows_are_linear();
-        Ok(())
+        self.hierarchy(layout, budget)
     }
 
     fn refuse_features(&mut self) {
+        let features = &self.model.features;
+        for &(one, others) in Feature::CONFLICTS {
+            for (other, span) in features
+                .iter()
+                .filter(|(other, _)| others.contains(other) && features.first_use(one).is_some())
+            {
+                let message = format!(
+                    "this version of planward cannot handle {} together with {}",
+                    other.name(),
+                    one.name()
+                );
+                self.log.add(Diagnostic::error(Diagnostic::UNSUPPORTED, span, message));
+            }
+        }
         for (feature, span) in self.model.features.iter().filter(|(feature, _)| !feature.is_modelled()) {
             self.log.add(Diagnostic::unsupported("this version of planward", feature, span));
         }

@@ -31,6 +31,7 @@ impl<'a> Reader<'a> {
         }
         self.check_denials(&denied);
         self.merge_events();
+        self.only(layout, ":htn").into_iter().for_each(|section| self.network(section));
         match self.only(layout, ":goal") {
             Some(section) => self.goal(section),
             None if self.log.errors > 0 || self.model.features.first_use(Feature::Hierarchy).is_some() => {}

@@ -23,7 +23,7 @@ const ALLOWED_BY: [(Feature, &[&str]); 14] = [
 ];
 
 const OTHERS: &str = ":strips :object-fluents :time :preferences :constraints :goal-utilities :domain-axioms \
-    :hierarchy :htn :method-preconditions :probabilistic-effects :rewards :mdp :non-deterministic :contingent \
+    :hierarchy :htn-method-prec :htn :method-preconditions :probabilistic-effects :rewards :mdp :non-deterministic :contingent \
     :multi-agent :unfactored-privacy :factored-privacy";
 
 impl<'a> Reader<'a> {

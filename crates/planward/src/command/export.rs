@@ -35,6 +35,8 @@ enum Subject {
     Tree,
     /// A plan as a Gantt chart, with time windows and resources
     Schedule,
+    /// How a hierarchical plan comes from its tasks
+    Decomposition,
 }
 
 #[derive(Args)]
@@ -125,6 +127,15 @@ pub fn draw(arguments: &DrawArguments) -> u8 {
             Subject::Graph => problem.planning_graph(budget)?,
             Subject::Tree => problem.search_tree(&options, budget)?,
             Subject::Order => problem.deorder(&plan(budget)?, None, budget)?.picture(),
+            Subject::Decomposition => {
+                let picture = problem
+                    .solve_within(&options, budget, &mut |_| {})
+                    .into_solution()?
+                    .decomposition_picture();
+                picture.ok_or_else(|| {
+                    Error::new(Status::UsageError, "usage", "the problem has no `(:htn ...)`")
+                })?
+            }
             Subject::Schedule if arguments.dot => {
                 return Err(Error::new(Status::UsageError, "usage", "a Gantt chart has no form in DOT"));
             }

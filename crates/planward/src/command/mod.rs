@@ -28,7 +28,7 @@ enum Command {
     Compare(compare::Arguments),
     /// Turn a plan into a partial order, or into one script for each agent
     Deorder(export::DeorderArguments),
-    /// Draw the planning graph, a partial order, a search tree or a schedule
+    /// Draw the planning graph, a partial order, a search tree, a schedule or a decomposition
     Draw(export::DrawArguments),
     /// Write the SAT formula for one horizon
     Dimacs(export::DimacsArguments),

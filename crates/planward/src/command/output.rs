@@ -76,16 +76,21 @@ pub fn progress(progress: &Progress) {
 
 /// Prints an outcome and returns its exit code.
 pub fn outcome(outcome: &Outcome, json: bool) -> u8 {
-    let code = exit_code(outcome.status);
     if json {
-        return answer(&format!("{}\n", outcome.to_json()), code);
+        return answer(&format!("{}\n", outcome.to_json()), exit_code(outcome.status));
     }
-    diagnostics(&outcome.diagnostics);
     let plan = outcome
         .partial_order
         .as_ref()
         .map(ToString::to_string)
         .or_else(|| outcome.solution.as_ref().map(ToString::to_string));
+    outcome_as(outcome, plan)
+}
+
+/// Prints an outcome as text, with `plan` for its solution.
+pub fn outcome_as(outcome: &Outcome, plan: Option<String>) -> u8 {
+    let code = exit_code(outcome.status);
+    diagnostics(&outcome.diagnostics);
     let code = plan.map_or(code, |plan| answer(&plan, code));
     summary(outcome).inspect(|line| remark(line));
     code

@@ -50,6 +50,9 @@ pub struct Arguments {
     /// Print the plan as one script for each object of this type
     #[arg(long, value_name = "TYPE")]
     agents: Option<String>,
+    /// Print a hierarchical plan as an indented tree
+    #[arg(long, conflicts_with = "json")]
+    tree: bool,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -70,6 +73,7 @@ pub struct Arguments {
 struct Interim {
     outcome: Outcome,
     write_failed: bool,
+    as_tree: bool,
 }
 
 fn lock(interim: &Mutex<Interim>) -> MutexGuard<'_, Interim> {
@@ -79,7 +83,15 @@ fn lock(interim: &Mutex<Interim>) -> MutexGuard<'_, Interim> {
 impl Interim {
     /// Prints the outcome and ends the process at once: freeing a large task piece by piece only takes time.
     fn finish(&self, json: bool) -> ! {
-        let code = output::outcome(&self.outcome, json);
+        let code = match self
+            .outcome
+            .solution
+            .as_ref()
+            .filter(|solution| self.as_tree && solution.decomposition.is_some())
+        {
+            Some(solution) => output::outcome_as(&self.outcome, Some(solution.tree())),
+            None => output::outcome(&self.outcome, json),
+        };
         std::process::exit(if self.write_failed { output::WRITE_FAILED } else { code }.into())
     }
 }
@@ -91,6 +103,7 @@ pub fn run(arguments: Arguments) -> u8 {
     let interim = Arc::new(Mutex::new(Interim {
         outcome: Outcome::new(Status::Unknown(Reason::GaveUp)),
         write_failed: false,
+        as_tree: arguments.tree,
     }));
     let (watched, mode) = (interim.clone(), options.mode);
     watchdog::watch(limits, move |reason, elapsed| {

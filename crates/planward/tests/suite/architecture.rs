@@ -12,7 +12,8 @@ const ALLOWED: &[(&str, &str)] = &[
     ("heuristics", "base search ground"),
     ("classical", "base model search ground heuristics"),
     ("metric", "base model search ground heuristics classical"),
-    ("engine", "base model pddl validate search ground heuristics classical metric"),
+    ("engine", "base model pddl validate search ground heuristics classical metric htn"),
+    ("htn", "base model search ground heuristics classical"),
     ("planward", "engine"),
     ("python", ""),
 ];

@@ -88,7 +88,6 @@ fn other_dialects_are_refused_by_name() {
         ("(robot-at ?to)", "(probabilistic 0.5 (robot-at ?to))", "probabilistic effects"),
         ("(robot-at ?to)", "(oneof (robot-at ?to) (and))", "non-deterministic effects"),
         (":effect", ":observe (robot-at ?to) :effect", "sensing actions"),
-        ("(:action drop", "(:task fetch) (:action drop", "hierarchical tasks and methods"),
         ("(:action drop", "(:process rust) (:action drop", "processes and events"),
         ("(at p3 lab)", "(unknown (at p3 lab))", "an uncertain initial state"),
         ("(at p1 library)", "(preference nice (at p1 library))", "preferences"),
