@@ -86,6 +86,8 @@ pub struct Budget {
     start: Instant,
     time: Option<Duration>,
     memory: Arc<OnceLock<u64>>,
+    /// The share of the memory that is kept back.
+    spared: f64,
     switches: Vec<Cancel>,
     observer: Option<Observer>,
     progress: Progress,
@@ -108,6 +110,7 @@ impl Budget {
             start: Instant::now(),
             time: limits.time,
             memory: Arc::new(limits.memory.map_or_else(OnceLock::new, OnceLock::from)),
+            spared: 0.0,
             switches: vec![limits.cancel],
             observer: None,
             progress: Progress::default(),
@@ -168,6 +171,17 @@ impl Budget {
         }
     }
 
+    /// Runs `work` so that it leaves the `rest`, a share of the time and the memory, for what follows.
+    pub fn leaving<T>(&mut self, rest: f64, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (time, spared) = (self.time, self.spared);
+        self.time =
+            time.map(|limit| limit.saturating_sub(limit.saturating_sub(self.elapsed()).mul_f64(rest)));
+        self.spared = spared.max(rest);
+        let result = work(self);
+        (self.time, self.spared) = (time, spared);
+        result
+    }
+
     /// The bytes that the process may still take.
     pub fn free_memory(&self) -> u64 {
         let resident = resident();
@@ -192,7 +206,8 @@ impl Budget {
     }
 
     fn memory_limit(&self, resident: u64) -> u64 {
-        *self.memory.get_or_init(|| resident.saturating_add(available() / 4 * 3))
+        let limit = *self.memory.get_or_init(|| resident.saturating_add(available() / 4 * 3));
+        limit - (limit as f64 * self.spared) as u64
     }
 
     /// Looks at the limits now, for work whose ticks say little about its time.

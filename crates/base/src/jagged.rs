@@ -37,6 +37,12 @@ impl<T> Jagged<T> {
         self.starts.len() - 2
     }
 
+    /// Removes the last row, which must be there.
+    pub fn pop(&mut self) {
+        self.starts.pop();
+        self.items.truncate(self.starts[self.len()] as usize);
+    }
+
     /// Where a row lies in [`Self::items`].
     #[inline]
     pub fn range(&self, row: impl Position) -> Range<usize> {

@@ -22,6 +22,7 @@ mod successors;
 mod task;
 pub mod temporal;
 mod unconditional;
+mod variants;
 
 use planward_base::{Budget, Stop};
 use planward_model::{ActionId, GroundAction};

@@ -319,6 +319,7 @@ impl<'a> Normal<'a> {
                 conditions.push(condition);
                 part
             }
+            Effect::Choice(_) => unreachable!("choices are determinised before grounding"),
             Effect::Forall(more, part) => {
                 variables.extend(more);
                 part

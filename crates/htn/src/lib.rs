@@ -33,6 +33,7 @@ pub fn flatten(model: &Model) -> Model {
         precondition: method.precondition.clone(),
         effect: Effect::default(),
         durative: None,
+        sensors: Vec::new(),
         span: method.span,
     }));
     flat

@@ -61,6 +61,26 @@ pub enum Expression {
 }
 
 impl Expression {
+    /// Its degree as a polynomial in the functions that `vary`, or more than one if it is none. [`Self::Elapsed`] has the degree `elapsed`.
+    pub fn degree(&self, elapsed: usize, vary: &impl Fn(FunctionId) -> bool) -> usize {
+        match self {
+            Self::Number(_) => 0,
+            Self::Elapsed => elapsed,
+            Self::Function(function, _) => usize::from(vary(*function)),
+            Self::Operation(operator, operands) => {
+                let degrees = operands.iter().map(|operand| operand.degree(elapsed, vary));
+                match operator {
+                    Operator::Add | Operator::Subtract => degrees.max().unwrap_or(0),
+                    Operator::Multiply => degrees.sum(),
+                    Operator::Divide => degrees
+                        .enumerate()
+                        .map(|(place, degree)| if place == 0 { degree } else { 2 * degree.min(1) })
+                        .sum(),
+                }
+            }
+        }
+    }
+
     /// The exact value. It is undefined after a division by zero or where `lookup` has no value.
     pub fn evaluate(
         &self,

@@ -18,6 +18,11 @@ impl Model {
         )
     }
 
+    /// The atom, or its negation.
+    pub fn show_literal(&self, atom: &GroundAtom, value: bool) -> String {
+        if value { self.show_atom(atom) } else { list("not", [self.show_atom(atom)]) }
+    }
+
     /// `(function object ...)`
     pub fn show_fluent(&self, fluent: &Fluent) -> String {
         list(

@@ -43,6 +43,11 @@ features! {
     ContinuousEffects "continuous effects",
     TimedInitialLiterals "timed initial literals",
     Hierarchy "hierarchical tasks and methods",
+    ProbabilisticEffects "probabilistic effects",
+    Rewards "rewards",
+    NondeterministicEffects "non-deterministic effects",
+    UncertainInitialState "an uncertain initial state",
+    Sensing "sensing actions",
     // Everything from here on is recognised, but not part of the model.
     ObjectFluents "object fluents",
     NumericParameters "parameters that are numbers",
@@ -52,18 +57,27 @@ features! {
     Processes "processes and events (PDDL+)",
     Preferences "preferences",
     Constraints "trajectory constraints",
-    ProbabilisticEffects "probabilistic effects",
-    Rewards "rewards",
-    NondeterministicEffects "non-deterministic effects",
-    UncertainInitialState "an uncertain initial state",
-    Sensing "sensing actions",
     MultipleAgents "multi-agent PDDL",
 }
 
 impl Feature {
     /// Features, each with those that no method can combine it with.
-    pub const CONFLICTS: &[(Self, &[Self])] =
-        &[(Self::Hierarchy, &[Self::DurativeActions, Self::TimedInitialLiterals])];
+    pub const CONFLICTS: &[(Self, &[Self])] = &[
+        (Self::Hierarchy, &[Self::DurativeActions, Self::TimedInitialLiterals]),
+        (Self::Hierarchy, Self::UNCERTAIN),
+        (Self::DurativeActions, Self::UNCERTAIN),
+        (Self::TimedInitialLiterals, Self::UNCERTAIN),
+        (Self::NondeterministicEffects, &[Self::ProbabilisticEffects, Self::Rewards]),
+    ];
+
+    /// The features that make a solution depend on what happens, or on what is not known.
+    pub const UNCERTAIN: &[Self] = &[
+        Self::ProbabilisticEffects,
+        Self::Rewards,
+        Self::NondeterministicEffects,
+        Self::UncertainInitialState,
+        Self::Sensing,
+    ];
 
     /// Whether the feature belongs to classical planning.
     pub fn is_classical(self) -> bool {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Comparison, ObjectId, PredicateId, Span, Update};
+use crate::{Choice, Comparison, ObjectId, PredicateId, Span, Update};
 
 planward_base::id! {
     /// A position in the variable list of the enclosing action, rule or goal.
@@ -148,6 +148,8 @@ pub enum Effect {
     When(Condition, Box<Effect>),
     /// The part happens for all objects of the variables' types.
     Forall(Vec<VariableId>, Box<Effect>),
+    /// One of several outcomes happens.
+    Choice(Box<Choice>),
 }
 
 impl Default for Effect {
@@ -157,13 +159,24 @@ impl Default for Effect {
 }
 
 impl Effect {
+    /// Visits this effect and all within it.
+    pub fn each_part<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        match self {
+            Self::And(parts) => parts.iter().for_each(|part| part.each_part(visit)),
+            Self::Choice(choice) => choice.outcomes.iter().for_each(|part| part.each_part(visit)),
+            Self::When(_, part) | Self::Forall(_, part) => part.each_part(visit),
+            _ => {}
+        }
+    }
+
     /// Visits each effect that has no parts.
     pub fn each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
-        match self {
-            Self::And(parts) => parts.iter().for_each(|part| part.each_leaf(visit)),
-            Self::When(_, part) | Self::Forall(_, part) => part.each_leaf(visit),
-            _ => visit(self),
-        }
+        self.each_part(&mut |part| {
+            if matches!(part, Self::Add(_) | Self::Delete(_) | Self::Update(_)) {
+                visit(part)
+            }
+        });
     }
 
     /// Visits each change to a fluent.

@@ -5,6 +5,7 @@
 mod arithmetic;
 mod diagnostic;
 mod display;
+mod explicit;
 mod feature;
 mod formula;
 mod hierarchy;
@@ -12,12 +13,15 @@ mod mentions;
 mod model;
 pub mod number;
 mod plan;
+mod policy;
 mod source;
 pub mod time;
+mod uncertainty;
 
 pub use arithmetic::{Comparator, Comparison, Expression, Fluent, Operator, Update};
 pub use diagnostic::{Diagnostic, Located, Severity, suggest};
 pub use display::Scope;
+pub use explicit::{Explicit, Labels, Sparse};
 pub use feature::{Feature, Features};
 pub use formula::{Arguments, Atom, Condition, Effect, GroundAtom, Term, VariableId};
 pub use hierarchy::{CompoundTask, Decomposition, Method, Refinement, Subtask, TaskId, TaskName};
@@ -28,5 +32,7 @@ pub use model::{
 };
 pub use number::Number;
 pub use plan::{GroundAction, PartialOrder, Plan, WrittenStep};
+pub use policy::{ControllerNode, Guarantee, Objective, PlanNode, Policy, PolicyForm, PolicyRule};
 pub use source::{FileId, Source, Span};
 pub use time::{Deferred, Durative, TimedEvent, Timing};
+pub use uncertainty::{Choice, Doubt, Sensor, Uncertainty};

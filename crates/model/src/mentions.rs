@@ -142,6 +142,9 @@ impl<'a> Mentions<'a> {
                     .push((Cell::Fluent(Fluent::new(update.function, &update.terms, &self.binding)), access));
             }
             Effect::And(parts) => parts.iter().try_for_each(|part| self.effect(part, budget))?,
+            Effect::Choice(choice) => {
+                choice.outcomes.iter().try_for_each(|part| self.effect(part, budget))?
+            }
             Effect::When(condition, part) => {
                 self.condition(condition, budget)?;
                 self.effect(part, budget)?;

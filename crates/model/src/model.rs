@@ -6,8 +6,8 @@ use fixedbitset::FixedBitSet;
 use planward_base::id;
 
 use crate::{
-    Arguments, CompoundTask, Condition, Durative, Effect, Expression, Feature, Features, GroundAtom, Method,
-    Number, Span, Term, TimedEvent,
+    Arguments, CompoundTask, Condition, Doubt, Durative, Effect, Expression, Feature, Features, GroundAtom,
+    Method, Number, Sensor, Span, Term, TimedEvent,
 };
 
 id! {
@@ -122,7 +122,7 @@ impl Function {
 }
 
 /// An action schema.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Action {
     /// The name.
     pub name: String,
@@ -134,6 +134,8 @@ pub struct Action {
     pub precondition: Condition,
     /// What it changes.
     pub effect: Effect,
+    /// What is seen after it.
+    pub sensors: Vec<Sensor>,
     /// The rest of a durative action.
     pub durative: Option<Box<Durative>>,
     /// The name in the declaration.
@@ -202,10 +204,16 @@ pub struct Model {
     pub network: Option<Method>,
     /// The atoms that are true at the start, perhaps with repeats.
     pub init: Vec<GroundAtom>,
+    /// What is known of the atoms that the initial state leaves open.
+    pub doubts: Vec<Doubt>,
+    /// The choices by which chance completes the initial state.
+    pub chances: Vec<Effect>,
     /// The changes that happen whatever the plan, in order of time.
     pub events: Vec<TimedEvent>,
     /// The goal.
     pub goal: Goal,
+    /// What reaching the goal adds to the reward.
+    pub goal_reward: Number,
     /// The measure of a plan. Without one, fewer steps are better.
     pub metric: Option<Metric>,
     /// What the model uses beyond plain STRIPS.

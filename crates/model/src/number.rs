@@ -72,6 +72,11 @@ pub fn format(number: &Number) -> String {
     if number.is_negative() { format!("-{digits}") } else { digits }
 }
 
+/// The decimal or, if that never ends, the fraction. [`parse`] reads it back.
+pub fn exact(number: &Number) -> String {
+    if places(number).is_some() { format(number) } else { number.to_string() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

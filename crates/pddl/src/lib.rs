@@ -4,7 +4,9 @@
 //! run reports them all.
 
 mod balance;
+mod cassandra;
 mod decomposition;
+mod named_mdp;
 mod plan;
 mod reader;
 mod revise;
@@ -13,7 +15,9 @@ mod tree;
 use planward_base::{Budget, Stop};
 use planward_model::{Diagnostic, FileId, Model, Source};
 
+pub use cassandra::read_cassandra;
 pub use decomposition::read_decomposition;
+pub use named_mdp::read_named_mdp;
 pub use plan::read_plan;
 pub use revise::splice;
 pub use tree::MAX_DEPTH;

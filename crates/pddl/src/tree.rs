@@ -42,7 +42,7 @@ pub struct Nodes<'a> {
 }
 
 /// Separators, with the invisible ones that word processors, web pages and DOS leave behind.
-fn is_space(character: char) -> bool {
+pub(crate) fn is_space(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}' | '\u{1a}')
 }
 

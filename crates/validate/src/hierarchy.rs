@@ -14,6 +14,9 @@ use crate::evaluate::{Evaluation, Frame};
 use crate::explain::{Author, History};
 use crate::{Failure, Flaw, Interpreter, State, conclude};
 
+/// The child for each subtask of a method, and the objects of its variables.
+type Assignment = (Vec<usize>, Vec<ObjectId>);
+
 const UNBOUND: ObjectId = ObjectId(u32::MAX);
 
 #[derive(Default)]
@@ -156,7 +159,7 @@ impl<'a> Tree<'a, '_> {
     }
 
     /// A child for each subtask, by backtracking. The order in which they are listed is tried first.
-    fn assign(&mut self, node: usize, method: &Method) -> Result<Option<(Vec<usize>, Vec<ObjectId>)>, Stop> {
+    fn assign(&mut self, node: usize, method: &Method) -> Result<Option<Assignment>, Stop> {
         let (listed, mut binding) = (&self.nodes[node].children, vec![UNBOUND; method.variables.len()]);
         if listed.len() != method.subtasks.len()
             || method.task.as_ref().is_some_and(|head| !self.unify(method, head, node, &mut binding))

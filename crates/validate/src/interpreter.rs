@@ -225,7 +225,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Adds what `effect` does to `change`. Returns an update that fails, and whether that is by a contradiction.
-    fn collect(
+    pub(crate) fn collect(
         &self,
         effect: &'a Effect,
         evaluation: &mut Evaluation<'a, '_>,
@@ -264,6 +264,7 @@ impl<'a> Interpreter<'a> {
                     }
                 }
             }
+            Effect::Choice(_) => unreachable!("a step with choices is taken through `outcomes`"),
             Effect::When(condition, part) => {
                 if evaluation.holds(condition, frame)? {
                     failure = self.collect(part, evaluation, frame, change)?;

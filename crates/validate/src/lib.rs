@@ -2,23 +2,35 @@
 //!
 //! Nothing here is shared with the grounder or a solver, so a fault there cannot hide itself here.
 
+mod branching;
+mod chain;
+mod circuit;
+mod closure;
 mod evaluate;
 mod explain;
+mod explicit;
 mod hierarchy;
 mod interpreter;
 mod names;
+mod outcomes;
 mod partial_order;
+mod policy;
 mod range;
 mod schedule;
 
 use planward_base::{Budget, Stop};
 use planward_model::{Access, Diagnostic, Fluent, GroundAtom, Model, Number, WrittenStep, number};
 
+pub use branching::{Counterexample, InitialStates};
+pub use chain::Values;
 use explain::{Author, History};
+pub use explicit::{certify, evaluate_choices, evaluate_controller, evaluate_stages};
 pub use hierarchy::validate_decomposition;
 pub use interpreter::{Change, Interpreter, State};
 pub use names::Names;
+pub use outcomes::Outcomes;
 pub use partial_order::{fluent_orderings, validate_partial_order};
+pub use policy::{Lookup, Scoring, evaluate_policy, validate_policy};
 pub use schedule::follow_schedule;
 
 /// Why a plan is invalid.

@@ -87,6 +87,23 @@ impl<'a> Names<'a> {
         Ok(GroundAtom { predicate: PredicateId::new(place), arguments })
     }
 
+    /// The atom that a text such as `(not (at p1 lab))` names, and whether it is said to be true.
+    pub fn literal(&self, text: &str) -> Result<(GroundAtom, bool), String> {
+        let negated = text
+            .trim()
+            .strip_prefix("(not")
+            .and_then(|rest| rest.strip_suffix(')'))
+            .filter(|rest| rest.contains('('));
+        Ok((self.atom(negated.unwrap_or(text))?, negated.is_none()))
+    }
+
+    /// The step that a text such as `(move r1 lab)` names.
+    pub fn action(&self, text: &str) -> Result<GroundAction, String> {
+        let written = WrittenStep::parse(text)
+            .ok_or_else(|| format!("expected `(action object ...)`, found `{text}`"))?;
+        self.step(&written, None).map_err(|flaw| flaw.diagnostic.message)
+    }
+
     /// The fluent that a text such as `(fuel truck)` names.
     pub fn fluent(&self, text: &str) -> Result<Fluent, String> {
         let declared = self.model.functions.iter().map(|function| (&function.name, &function.parameters));

@@ -58,6 +58,9 @@ pub fn solve(
 impl Run<'_> {
     fn solve(&mut self, budget: &mut Budget) -> Result<Status, Stop> {
         let model = &self.problem.model;
+        if let Some((_, (feature, span))) = model.uncertainty() {
+            return Ok(self.refuse(&Diagnostic::unsupported("this version of planward", feature, span)));
+        }
         if let Some(estimate) = &self.options.estimate {
             return self.solve_guided(estimate, budget);
         }

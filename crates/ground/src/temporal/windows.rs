@@ -66,6 +66,7 @@ fn exclude_effect(effect: &Effect, may_write: bool, is_window: &mut [bool]) {
         Effect::Add(atom) | Effect::Delete(atom) => is_window[atom.predicate] &= may_write,
         Effect::Update(_) => {}
         Effect::And(parts) => parts.iter().for_each(|part| exclude_effect(part, may_write, is_window)),
+        Effect::Choice(_) => unreachable!("the reader refuses choices together with time"),
         Effect::Forall(_, part) => exclude_effect(part, false, is_window),
         Effect::When(condition, part) => {
             exclude(condition, is_window);

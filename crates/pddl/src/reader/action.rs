@@ -6,7 +6,8 @@ use super::Reader;
 use super::expression::Elapsed;
 use crate::tree::{Node, Nodes};
 
-const FIELDS: [&str; 3] = [":parameters", ":precondition", ":effect"];
+const FIELDS: [&str; 4] = [":parameters", ":precondition", ":effect", ":observe"];
+const SENSOR_FIELDS: [&str; 4] = [":parameters", ":condition", ":effect", ":sense"];
 const DURATIVE_FIELDS: [&str; 4] = [":parameters", ":duration", ":condition", ":effect"];
 
 fn is_keyword(node: &Node) -> bool {
@@ -18,9 +19,12 @@ impl<'a> Reader<'a> {
         let mut items = node.tail();
         let first = items.next().unwrap_or(node);
         let name = self.name(first, "an action")?;
-        let (arity, precondition, effect, durative) = if node.head() == Some(":action") {
-            let [parameters, precondition, effect] = self.fields(items, &FIELDS);
+        let mut sensors = Vec::new();
+        let (arity, precondition, effect, durative) = if node.head() != Some(":durative-action") {
+            let keys = if node.head() == Some(":sensor") { &SENSOR_FIELDS } else { &FIELDS };
+            let [parameters, precondition, effect, observed] = self.fields(items, keys);
             let arity = self.bind_parameters(parameters)?;
+            sensors = observed.map(|node| self.sensors(node)).unwrap_or_default();
             let precondition = precondition.map(|node| self.condition(node)).unwrap_or_default();
             (
                 arity,
@@ -52,6 +56,7 @@ impl<'a> Reader<'a> {
             arity,
             precondition,
             effect,
+            sensors,
             durative,
             span: first.span(),
         });
@@ -79,7 +84,7 @@ impl<'a> Reader<'a> {
             let own: Vec<_> = std::iter::from_fn(|| items.next_if(|item| !is_keyword(item))).collect();
             match (key.word(), keys.iter().position(|&field| key.word() == Some(field))) {
                 (_, Some(field)) => self.field(key, &own, keys, &mut values[field]),
-                (Some(":observe" | ":sense"), _) => self.note(Feature::Sensing, key),
+
                 (Some(":agent"), _) => self.note(Feature::MultipleAgents, key),
                 (Some(_), _) => {
                     self.report(self.unknown("unknown-keyword", "keyword", key, keys.iter().copied()))

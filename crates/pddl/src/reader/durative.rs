@@ -227,15 +227,21 @@ impl<'a> Reader<'a> {
         durative().for_each(|action| action.flow.each_update(&mut |update| flows.push(update)));
         let mut is_flowing = vec![false; model.functions.len()];
         flows.iter().for_each(|flow| is_flowing[flow.function] = true);
-        let mut curved: Vec<_> =
-            flows.iter().filter(|flow| degree(&flow.amount, &is_flowing) > 0).map(|flow| flow.span).collect();
+        let mut curved: Vec<_> = flows
+            .iter()
+            .filter(|flow| flow.amount.degree(0, &|function| is_flowing[function]) > 0)
+            .map(|flow| flow.span)
+            .collect();
         let watched = durative().flat_map(|action| {
             [&action.invariant].into_iter().chain(action.deferred.iter().map(|deferred| &deferred.throughout))
         });
         for condition in watched.chain(model.rules.iter().map(|rule| &rule.body)) {
             condition.each_leaf(true, &mut |leaf, _| {
                 if let Condition::Compare(comparison) = leaf
-                    && comparison.sides.iter().any(|side| degree(side, &is_flowing) > 1)
+                    && comparison
+                        .sides
+                        .iter()
+                        .any(|side| side.degree(0, &|function| is_flowing[function]) > 1)
                 {
                     curved.push(comparison.span);
                 }
@@ -243,18 +249,4 @@ impl<'a> Reader<'a> {
         }
         curved.into_iter().for_each(|span| model.features.note(Feature::NonlinearContinuousChange, span));
     }
-}
-
-/// The degree of `expression` as a polynomial in time, or more than one if it is none.
-fn degree(expression: &Expression, is_flowing: &[bool]) -> usize {
-    let Expression::Operation(operator, operands) = expression else {
-        return usize::from(matches!(expression, Expression::Function(function, _) if is_flowing[*function]));
-    };
-    let degrees = operands.iter().map(|operand| degree(operand, is_flowing));
-    let combine = |left: usize, right| match operator {
-        Operator::Add | Operator::Subtract => left.max(right),
-        Operator::Multiply => left + right,
-        Operator::Divide => left + 2 * right,
-    };
-    degrees.reduce(combine).unwrap_or(0).min(2)
 }

@@ -36,20 +36,17 @@ impl<'a> Reader<'a> {
             }
             head @ ("increase" | "decrease" | "assign" | "scale-up" | "scale-down") => {
                 let [target, amount] = self.operands(node, &format!("({head} FUNCTION EXPRESSION)"))?;
-                if super::expression::names(target, "reward") && !self.functions.contains_key("reward") {
-                    return self.refuse(Feature::Rewards, node);
-                }
+
                 let amount = self.expression(amount, elapsed);
                 self.update(node, target, amount)?
             }
-            "probabilistic" => return self.refuse(Feature::ProbabilisticEffects, first),
-            "oneof" => return self.refuse(Feature::NondeterministicEffects, first),
+            "probabilistic" | "oneof" => self.choice(node, elapsed)?,
             _ => Effect::Add(self.changed_atom(node)?),
         })
     }
 
-    /// Reads an effect inside a `when` or a `forall`, where a cost is no longer the action's own.
-    fn nested_effect(&mut self, node: Node<'a>, elapsed: Elapsed) -> Effect {
+    /// Reads an effect inside a `when`, a `forall` or a choice, where a cost is no longer the action's own.
+    pub(super) fn nested_effect(&mut self, node: Node<'a>, elapsed: Elapsed) -> Effect {
         let effect = self.effect(node, elapsed);
         effect.each_update(&mut |update| {
             if self.is_total_cost(update.function) {
@@ -75,7 +72,9 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         let is_cost = operator == Some(Operator::Add) && self.is_total_cost(function);
-        self.note(if is_cost { Feature::ActionCosts } else { Feature::NumericFluents }, node);
+        if self.reward() != Some(function) || !matches!(operator, Some(Operator::Add | Operator::Subtract)) {
+            self.note(if is_cost { Feature::ActionCosts } else { Feature::NumericFluents }, node);
+        }
         self.model.functions[function].changes = true;
         Some(Effect::Update(Box::new(Update {
             operator,

@@ -38,6 +38,9 @@ impl<'a> Reader<'a> {
             self.report(warning.help("add `(:functions (total-cost))` to the domain".to_owned()));
             self.add_function(name, first, Vec::new());
         }
+        if name == super::uncertainty::REWARD && !self.functions.contains_key(name) {
+            self.declare_reward(first);
+        }
         let Some(&function) = self.functions.get(name) else {
             let known = self.model.functions.iter().map(|function| function.name.as_str());
             self.report(self.unknown("unknown-function", "function or number", first, known));
@@ -62,9 +65,7 @@ impl<'a> Reader<'a> {
             _ if elapsed == Elapsed::Duration && node.word() == Some("?duration") => {
                 return Some(Expression::Elapsed);
             }
-            _ if names(node, "reward") && !self.functions.contains_key("reward") => {
-                return self.refuse(Feature::Rewards, node);
-            }
+
             _ if matches!(node.word(), Some("?duration" | "#t")) => {
                 let place = if node.word() == Some("#t") {
                     "an effect such as `(increase (level) (* #t 2))`, outside `at start` and `at end`"

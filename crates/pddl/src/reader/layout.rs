@@ -7,7 +7,7 @@ use super::Reader;
 use crate::Need;
 use crate::tree::{Node, Tree};
 
-const DOMAIN: [&str; 10] = [
+const DOMAIN: [&str; 11] = [
     ":requirements",
     ":types",
     ":constants",
@@ -16,20 +16,28 @@ const DOMAIN: [&str; 10] = [
     ":derived",
     ":action",
     ":durative-action",
+    ":sensor",
     ":task",
     ":method",
 ];
-const PROBLEM: [&str; 8] =
-    [":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":length", ":htn"];
+const PROBLEM: [&str; 10] = [
+    ":domain",
+    ":requirements",
+    ":objects",
+    ":init",
+    ":goal",
+    ":metric",
+    ":length",
+    ":htn",
+    ":goal-reward",
+    ":hidden",
+];
 
 fn feature_of(keyword: &str) -> Option<Feature> {
     Some(match keyword {
         ":process" | ":event" => Feature::Processes,
         ":constraints" => Feature::Constraints,
 
-        ":goal-reward" => Feature::Rewards,
-        ":sensor" => Feature::Sensing,
-        ":hidden" => Feature::UncertainInitialState,
         _ => return None,
     })
 }

@@ -17,6 +17,7 @@ mod layout;
 mod problem;
 mod requirements;
 mod types;
+mod uncertainty;
 
 use planward_base::{Budget, Stop};
 use planward_model::{
@@ -133,8 +134,10 @@ impl<'a> Reader<'a> {
         self.declare_objects(layout, budget)?;
         self.declare_predicates_and_functions(layout, budget)?;
         self.rules(layout, budget)?;
-        let mut actions: Vec<_> =
-            layout.sections(":action").chain(layout.sections(":durative-action")).collect();
+        let mut actions: Vec<_> = [":action", ":durative-action", ":sensor"]
+            .into_iter()
+            .flat_map(|keyword| layout.sections(keyword))
+            .collect();
         actions.sort_by_key(|action| action.span());
         for action in actions {
             budget.tick(4 * action.spelling().len())?;
@@ -146,7 +149,7 @@ impl<'a> Reader<'a> {
 
     fn refuse_features(&mut self) {
         let features = &self.model.features;
-        for &(one, others) in Feature::CONFLICTS {
+        for &(one, others) in Feature::CONFLICTS.iter().chain(&self.belief_conflicts()) {
             for (other, span) in features
                 .iter()
                 .filter(|(other, _)| others.contains(other) && features.first_use(one).is_some())

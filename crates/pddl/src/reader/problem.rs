@@ -2,8 +2,8 @@
 
 use planward_base::{Budget, Stop};
 use planward_model::{
-    Arguments, Atom, Diagnostic, Effect, Expression, Feature, Function, FunctionId, Goal, GroundAtom, Metric,
-    Number, Span, TimedEvent, number,
+    Arguments, Atom, Condition, Diagnostic, Doubt, Effect, Expression, Feature, Function, FunctionId, Goal,
+    GroundAtom, Metric, Number, Span, Term, TimedEvent, number,
 };
 use rustc_hash::FxHashMap;
 
@@ -32,9 +32,12 @@ impl<'a> Reader<'a> {
         self.check_denials(&denied);
         self.merge_events();
         self.only(layout, ":htn").into_iter().for_each(|section| self.network(section));
+        self.only(layout, ":goal-reward").and_then(|section| self.goal_reward(section));
         match self.only(layout, ":goal") {
             Some(section) => self.goal(section),
-            None if self.log.errors > 0 || self.model.features.first_use(Feature::Hierarchy).is_some() => {}
+            None if self.log.errors > 0
+                || self.model.is_probabilistic()
+                || self.model.features.first_use(Feature::Hierarchy).is_some() => {}
             None => self.report(Diagnostic::warning(
                 "no-goal",
                 name.span(),
@@ -57,6 +60,7 @@ impl<'a> Reader<'a> {
             }
             (None, _) => {}
         }
+        self.settle_rewards(layout.sections(":metric").next().is_some());
         self.check_values();
         Ok(())
     }
@@ -89,9 +93,8 @@ impl<'a> Reader<'a> {
             "at" if node.tail().next().and_then(Node::word).and_then(number::parse).is_some() => {
                 self.event(node);
             }
-            "oneof" | "or" | "unknown" | "invariant" | "probabilistic" => {
-                self.note(Feature::UncertainInitialState, node)
-            }
+            "oneof" | "or" | "unknown" | "invariant" => self.doubt(node),
+            "probabilistic" => self.initial_chance(node),
             _ => {
                 let atom = self.initial_atom(node);
                 self.model.init.extend(atom.map(|atom| atom.resolve(&[])));
@@ -106,9 +109,7 @@ impl<'a> Reader<'a> {
 
     fn initial_value(&mut self, node: Node<'a>) -> Option<()> {
         let [target, written] = self.operands(node, "(= (FUNCTION OBJECTS) NUMBER)")?;
-        if names(target, "reward") && !self.functions.contains_key("reward") {
-            return self.refuse(Feature::Rewards, node);
-        }
+
         let (function, terms) = self.function_term(target)?;
         let Some(value) = written.word().and_then(number::parse) else {
             if self.model.features.first_use(Feature::ObjectFluents).is_none() {
@@ -126,8 +127,18 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    /// `(not ATOM)` only restates that unlisted atoms are false, unless the atom is listed too.
+    /// `(not ATOM)` only restates that unlisted atoms are false, unless the atom is listed too or is open.
     fn check_denials(&mut self, denied: &FxHashMap<GroundAtom, Span>) {
+        for atom in self.model.open_atoms() {
+            if let Some(&span) = denied.get(&atom) {
+                let atom = Atom {
+                    predicate: atom.predicate,
+                    terms: atom.arguments.into_iter().map(Term::Object).collect(),
+                    span,
+                };
+                self.model.doubts.push(Doubt::Holds(Condition::Not(Box::new(Condition::Atom(atom)))));
+            }
+        }
         for index in 0..self.model.init.len() {
             if let Some(&span) = denied.get(&self.model.init[index]) {
                 let message = format!(
@@ -156,10 +167,20 @@ impl<'a> Reader<'a> {
             return self.report(self.unknown("unknown-keyword", "direction", direction, DIRECTIONS));
         }
         let maximize = direction.word() == Some(DIRECTIONS[1]);
+        if maximize
+            && self.model.is_probabilistic()
+            && ["goal-achieved", "goal-probability"].iter().any(|name| names(measure, name))
+        {
+            return;
+        }
         let Some(expression) = self.expression(measure, Elapsed::TotalTime) else { return };
         match expression {
             // Without durations, time is the number of steps.
-            Expression::Elapsed if !maximize && self.model.temporal().is_none() => return,
+            Expression::Elapsed
+                if !maximize && self.model.temporal().is_none() && !self.model.is_probabilistic() =>
+            {
+                return;
+            }
             Expression::Function(function, _) if !maximize && self.is_total_cost(function) => {}
             _ => self.note(Feature::GeneralMetric, section),
         }

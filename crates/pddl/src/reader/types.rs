@@ -48,6 +48,47 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+        self.declare_evident_types(layout, budget)
+    }
+
+    /// Declares the types that both objects and parameters have, unless they look like a declared one misspelt.
+    fn declare_evident_types(&mut self, layout: &Layout<'a>, budget: &mut Budget) -> Result<(), Stop> {
+        let types_in = |list: Node<'a>| {
+            list.children().zip(list.tail()).filter(|pair| pair.0.word() == Some("-")).map(|pair| pair.1)
+        };
+        let is_new =
+            |node: &Node| node.word().is_some_and(|word| !self.types.contains_key(word) && word != "number");
+        let of_objects: Vec<_> = layout
+            .sections(":constants")
+            .chain(layout.sections(":objects"))
+            .flat_map(types_in)
+            .filter(is_new)
+            .collect();
+        if of_objects.is_empty() {
+            return Ok(());
+        }
+        let lists =
+            [":predicates", ":action", ":sensor"].into_iter().flat_map(|keyword| layout.items(keyword));
+        let of_parameters: rustc_hash::FxHashSet<_> =
+            lists.flat_map(types_in).filter_map(Node::word).collect();
+        let declared = self.model.types.len();
+        for node in
+            of_objects.into_iter().filter(|node| node.word().is_some_and(|word| of_parameters.contains(word)))
+        {
+            budget.tick(100 * declared)?;
+            let known = self.model.types[..declared].iter().map(|kind| kind.name.as_str());
+            if !self.types.contains_key(node.word().unwrap_or_default())
+                && planward_model::suggest(node.spelling(), known).is_none()
+            {
+                self.declare_type(node);
+                let warning = Diagnostic::warning(
+                    "undeclared-type",
+                    node.span(),
+                    format!("the type {} is not declared", node.quote()),
+                );
+                self.report(warning.help("declare it in the domain's `(:types ...)`".to_owned()));
+            }
+        }
         Ok(())
     }
 

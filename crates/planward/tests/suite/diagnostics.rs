@@ -85,11 +85,18 @@ fn each_kind_of_mistake_gives_one_located_error() {
 fn other_dialects_are_refused_by_name() {
     let functions = ("(:action move", "(:functions (fuel) (total-cost)) (:action move");
     for (old, new, name) in [
-        ("(robot-at ?to)", "(probabilistic 0.5 (robot-at ?to))", "probabilistic effects"),
-        ("(robot-at ?to)", "(oneof (robot-at ?to) (and))", "non-deterministic effects"),
-        (":effect", ":observe (robot-at ?to) :effect", "sensing actions"),
+        (
+            "(robot-at ?to)",
+            "(oneof (probabilistic 0.5 (robot-at ?to)) (and))",
+            "probabilistic effects together with",
+        ),
+        (":effect", ":agent ?to :effect", "multi-agent"),
         ("(:action drop", "(:process rust) (:action drop", "processes and events"),
-        ("(at p3 lab)", "(unknown (at p3 lab))", "an uncertain initial state"),
+        (
+            "(at p3 lab)",
+            "(unknown (at p3 lab)) (at 5 (at p3 hall))",
+            "an uncertain initial state together with",
+        ),
         ("(at p1 library)", "(preference nice (at p1 library))", "preferences"),
     ] {
         let found = errors(&[functions, (old, new)], Status::Unsupported);
@@ -102,8 +109,10 @@ fn many_errors_hide_neither_another_mistake_nor_a_refusal() {
     let names: String = (0..300).map(|number| format!("x{number} ")).collect();
     let typed = format!("{names} - crate p1 p2 p3 -");
     assert_eq!(errors(&[("p1 p2 p3 -", &typed), ("p1 library", "p1 libary")], Status::InputError).len(), 2);
-    let atoms =
-        format!("{} (unknown (at p3 lab))", names.replace('x', "(holding x").replace(" (", ") (") + ")");
+    let atoms = format!(
+        "{} (unknown (at p3 lab)) (at 5 (at p3 hall))",
+        names.replace('x', "(holding x").replace(" (", ") (") + ")"
+    );
     let found = errors(&[("(at p3 lab)", &atoms)], Status::Unsupported);
     assert_eq!(found.last().unwrap().message, "100 more errors are not shown");
 }

@@ -1,0 +1,13 @@
+//! Markov decision processes: explicit ones with a discount or a horizon, and any by search over a growing graph.
+
+mod analysis;
+mod envelope;
+mod explicit;
+pub(crate) mod graph;
+mod iteration;
+mod task;
+
+pub use envelope::Strategy;
+pub use explicit::solve_undiscounted;
+pub use iteration::{Iteration, backward_induction};
+pub use task::{Answer, Question, solve_task, strong_table};

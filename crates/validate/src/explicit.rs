@@ -1,0 +1,111 @@
+//! Evaluates policies for explicit MDPs and POMDPs.
+
+use planward_base::{Budget, Stop};
+use planward_model::{ControllerNode, Explicit, Sparse};
+
+use crate::chain::{Values, evaluate_chain, sorted_components};
+
+/// The values of the policy that takes the action at `choices[state]`.
+pub fn evaluate_choices(
+    model: &Explicit,
+    choices: &[u32],
+    discount: f64,
+    budget: &mut Budget,
+) -> Result<Values, Stop> {
+    let rows =
+        choices.iter().enumerate().map(|(state, &action)| state * model.actions.count + action as usize);
+    let mut chain = Sparse::default();
+    rows.clone().for_each(|row| chain.push(model.transitions.row(row)));
+    evaluate_chain(&chain, &rows.map(|row| model.rewards[row]).collect::<Vec<_>>(), discount, budget)
+}
+
+/// The values of a policy with one list of choices for each of its steps.
+pub fn evaluate_stages<'a>(
+    model: &Explicit,
+    stages: impl DoubleEndedIterator<Item = &'a Vec<u32>>,
+    discount: f64,
+    budget: &mut Budget,
+) -> Result<Values, Stop> {
+    let mut values = vec![0.0; model.states.count];
+    for choices in stages.rev() {
+        budget.tick(model.transitions.columns.len() / model.actions.count + 4 * choices.len())?;
+        let rows =
+            choices.iter().enumerate().map(|(state, &action)| state * model.actions.count + action as usize);
+        values =
+            rows.map(|row| model.rewards[row] + discount * model.transitions.dot(row, &values)).collect();
+    }
+    Ok(Values { values, error: 0.0 })
+}
+
+/// From any `guess`, one Bellman step gives values and two shifts. The first added to each value is at most what
+/// `choices` earns there, and the second at least what any policy earns (MacQueen, 1966). The discount is below one.
+pub fn certify(model: &Explicit, guess: &[f64], choices: &[u32], discount: f64) -> (Vec<f64>, [f64; 2]) {
+    let (actions, mut shifts) = (model.actions.count, [f64::INFINITY, f64::NEG_INFINITY]);
+    let step = |(state, &chosen): (usize, &u32)| {
+        let (mut own, mut best) = (0.0, f64::NEG_INFINITY);
+        for (action, row) in (state * actions..(state + 1) * actions).enumerate() {
+            let value = model.rewards[row] + discount * model.transitions.dot(row, guess);
+            own = if action == chosen as usize { value } else { own };
+            best = if value > best { value } else { best };
+            // A run that ends goes to a state whose value is exactly known.
+            if model.transitions.parts(row).0.is_empty() && value.is_finite() {
+                shifts = [shifts[0].min(0.0), shifts[1].max(0.0)];
+            }
+        }
+        let reach = discount / (1.0 - discount);
+        shifts = [
+            shifts[0].min(reach * (own - guess[state])),
+            shifts[1].max(reach * (best - guess[state]) + (best - own)),
+        ];
+        own
+    };
+    (choices.iter().enumerate().map(step).collect(), shifts)
+}
+
+/// For each node of a controller its alpha vector: what it earns from each state. The discount is below one.
+pub fn evaluate_controller(
+    model: &Explicit,
+    nodes: &[ControllerNode],
+    discount: f64,
+    budget: &mut Budget,
+) -> Result<Values, Stop> {
+    let (states, actions) = (model.states.count, model.actions.count);
+    budget.reserve(8 * states * nodes.len())?;
+    let (mut values, mut ahead, mut error) = (vec![0.0; states * nodes.len()], vec![0.0; states], 0f64);
+    for members in sorted_components(&nodes.iter().map(|node| node.next.iter().copied()).collect()).1.iter() {
+        loop {
+            let (mut change, mut size) = (0f64, 0f64);
+            for &place in members {
+                budget.tick(
+                    (model.transitions.columns.len() + model.signals.columns.len()) / actions + 8 * states,
+                )?;
+                let (ControllerNode { action, next }, own) =
+                    (&nodes[place as usize], place as usize * states);
+                for (state, value) in ahead.iter_mut().enumerate() {
+                    let signals = model.signals.row(state * actions + *action as usize);
+                    *value = signals
+                        .map(|(observation, probability)| {
+                            probability * values[next[observation] as usize * states + state]
+                        })
+                        .sum();
+                }
+                for (state, value) in values[own..own + states].iter_mut().enumerate() {
+                    let row = state * actions + *action as usize;
+                    let old = std::mem::replace(
+                        value,
+                        model.rewards[row] + discount * model.transitions.dot(row, &ahead),
+                    );
+                    (change, size) = (change.max((*value - old).abs()), size.max(value.abs()));
+                }
+            }
+            let bound = change * discount / (1.0 - discount);
+            if members.len() == 1 && !nodes[members[0] as usize].next.contains(&members[0]) {
+                break;
+            } else if bound <= 1e-10 || change <= 4.0 * f64::EPSILON * size {
+                error += bound;
+                break;
+            }
+        }
+    }
+    Ok(Values { values, error })
+}
