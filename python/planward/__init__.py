@@ -21,26 +21,31 @@ from ._formula import (
     over_all,
     when,
 )
-from ._model import Action, Model, Symbol, Type
-from ._plan import Picture, Plan, Step
+from ._model import Model
+from ._plan import Decomposition, Picture, Plan, Refinement, Step
 from ._problem import Problem, check, solve, validate
 from ._result import Progress, Result, Validation
+from ._schema import Action, Method, Network, Symbol, Type
 from ._simulator import Simulator, State
 
 __all__ = [
     "DURATION",
     "TOTAL_TIME",
     "Action",
+    "Decomposition",
     "Diagnostic",
     "Error",
     "Formula",
     "InputError",
     "LimitError",
+    "Method",
     "Model",
+    "Network",
     "Picture",
     "Plan",
     "Problem",
     "Progress",
+    "Refinement",
     "Result",
     "Simulator",
     "State",

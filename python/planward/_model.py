@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ._errors import UsageError
-from ._formula import DURATION, Formula, all_of, apply, checked, lift
+from ._formula import Formula, all_of, apply, checked, lift
 from ._problem import Problem
 from ._result import Result
+from ._schema import Action, Method, Network, Symbol, Type
 
 REQUIREMENTS = {
     ":adl": "",
@@ -16,87 +16,8 @@ REQUIREMENTS = {
     ":derived-predicates": "(:derived",
     ":durative-actions :duration-inequalities": "(:durative-action",
     ":continuous-effects": "#t",
+    ":hierarchy :method-preconditions": "(:task",
 }
-
-
-class Type:
-    """A kind of object."""
-
-    def __init__(self, name: str) -> None:
-        self.name = checked(name)
-
-    def variable(self, name: str) -> Formula:
-        """A variable of this type, for `forall` and `exists`."""
-        return Formula(f"?{checked(name)}", declaration=f"?{name} - {self.name}")
-
-
-class Symbol:
-    """A predicate or a function. Call it with objects, their names or variables."""
-
-    def __init__(self, name: str, types: Iterable[Type]) -> None:
-        self.name = checked(name)
-        self.parameters = [kind.variable(f"x{place}") for place, kind in enumerate(types, 1)]
-
-    def __call__(self, *arguments: Formula | str) -> Formula:
-        return apply(self.name, *arguments)
-
-    def _declare(self) -> str:
-        return f"({' '.join([self.name, *(parameter.declaration for parameter in self.parameters)])})"
-
-
-class Schema:
-    """Something with named parameters, which are its attributes and also its items."""
-
-    def __init__(self, name: str, parameters: dict[str, Type]) -> None:
-        self._name = checked(name)
-        self._parameters = {key: kind.variable(key) for key, kind in parameters.items()}
-        self._fields: dict[str, list[Formula]] = {}
-
-    def __getitem__(self, name: str) -> Formula:
-        return self._parameters[name]
-
-    def __getattr__(self, name: str) -> Formula:
-        parameters: dict[str, Formula] = self.__dict__.get("_parameters", {})
-        if name not in parameters:
-            raise AttributeError(f"there is no parameter `{name}`")
-        return parameters[name]
-
-    def _add(self, field: str, parts: Iterable[Formula]) -> None:
-        self._fields.setdefault(field, []).extend(parts)
-
-    def _declare(self, keyword: str, *more: Formula) -> Formula:
-        parameters = " ".join(parameter.declaration for parameter in self._parameters.values())
-        fields = [part for field, parts in self._fields.items() for part in (Formula(f"\n    {field}"), all_of(parts))]
-        return apply(f"{keyword} {self._name} :parameters ({parameters})", *more, *fields)
-
-
-class Action(Schema):
-    """An action schema. Its parameters are its attributes."""
-
-    def __init__(self, name: str, parameters: dict[str, Type], is_durative: bool) -> None:
-        super().__init__(name, parameters)
-        self._is_durative = is_durative
-
-    def requires(self, *conditions: Formula) -> Action:
-        """Adds conditions. Those of a durative action stand in `at_start`, `over_all` or `at_end`."""
-        self._add(":condition" if self._is_durative else ":precondition", conditions)
-        return self
-
-    def causes(self, *effects: Formula) -> Action:
-        """Adds effects: atoms, their negations, changes to fluents, `when` and `forall`."""
-        self._add(":effect", effects)
-        return self
-
-    def lasts(self, shortest: Any, longest: Any = None) -> Action:
-        """Gives a durative action its duration, or the bounds of it."""
-        if not self._is_durative:
-            raise UsageError(f"`{self._name}` is instantaneous: make it with `durative_action`")
-        bounds = [("=", shortest)] if longest is None else [(">=", shortest), ("<=", longest)]
-        self._fields[":duration"] = [apply(sign, DURATION, bound) for sign, bound in bounds]
-        return self
-
-    def _text(self) -> Formula:
-        return self._declare(":durative-action" if self._is_durative else ":action")
 
 
 class Model:
@@ -115,7 +36,10 @@ class Model:
         self._objects: dict[str, str] = {}
         self._symbols: dict[str, list[Symbol]] = {":predicates": [], ":functions": []}
         self._rules: list[Formula] = []
+        self._tasks: list[Formula] = []
+        self._methods: list[Method] = []
         self._schemas: list[Action] = []
+        self._network: Network | None = None
         self._metric = ""
         self._loaded: tuple[str, Problem] | None = None
 
@@ -159,6 +83,23 @@ class Model:
         self._schemas.append(action)
         return action
 
+    def task(self, name: str, *types: Type) -> Symbol:
+        """Declares a compound task over objects of these types."""
+        task = Symbol(name, types)
+        parameters = " ".join(parameter.declaration for parameter in task.parameters)
+        self._tasks.append(Formula(f"(:task {name} :parameters ({parameters}))"))
+        return task
+
+    def method(self, name: str, /, **parameters: Type) -> Method:
+        """Declares a way to do a task."""
+        self._methods.append(Method(name, parameters))
+        return self._methods[-1]
+
+    def network(self, **parameters: Type) -> Network:
+        """Starts the list of tasks that a plan must do, in place of any earlier one. The planner picks `parameters`."""
+        self._network = Network("network", parameters)
+        return self._network
+
     def minimize(self, expression: Formula) -> None:
         """Makes a plan better the smaller this is at its end."""
         self._metric = f"minimize {lift(expression)}"
@@ -172,7 +113,8 @@ class Model:
 
     def _domain(self) -> tuple[str, str]:
         """The domain, and the objects that are not its constants."""
-        parts = self._rules + [schema._text() for schema in self._schemas]
+        parts = self._rules + self._tasks + [method._text() for method in self._methods]
+        parts += [schema._text() for schema in self._schemas]
         used = {name for part in parts for name in part.objects}
         lists = {":types": " ".join(self._types), ":constants": self._typed(filter(used.__contains__, self._objects))}
         lists |= {key: " ".join(symbol._declare() for symbol in symbols) for key, symbols in self._symbols.items()}
@@ -187,7 +129,8 @@ class Model:
         facts = "".join(f"\n    {fact}" for fact in self.init)
         metric = self._metric and f"\n  (:metric {self._metric})"
         head = f"(define (problem {self.name}) (:domain {self.name})"
-        return f"{head}\n  (:objects {objects})\n  (:init{facts})\n  (:goal {self.goal}){metric})\n"
+        network = f"\n  (:htn {self._network._section()})" if self._network else ""
+        return f"{head}\n  (:objects {objects}){network}\n  (:init{facts})\n  (:goal {self.goal}){metric})\n"
 
     def to_pddl(self) -> tuple[str, str]:
         """The texts of the domain and of the problem."""
@@ -198,12 +141,15 @@ class Model:
         return "\n".join(self.to_pddl())
 
     def problem(self) -> Problem:
-        """The checked problem. If only the objects, `init`, `goal` or the metric have changed, only they are read."""
+        """The checked problem. The domain is read again only if it has changed."""
         domain, objects = self._domain()
         if self._loaded is None or self._loaded[0] != domain:
             self._loaded = domain, Problem(domain, self._problem(objects))
             return self._loaded[1]
-        return self._loaded[1].revise(init=self.init, goal=self.goal, objects=objects, metric=self._metric or None)
+        network = self._network._section() if self._network else None
+        return self._loaded[1].revise(
+            init=self.init, goal=self.goal, objects=objects, metric=self._metric or None, network=network
+        )
 
     def solve(self, **options: Any) -> Result:
         """Checks the model and solves it: see `Problem.solve`."""

@@ -59,13 +59,15 @@ class Problem:
         goal: object = None,
         objects: str | None = None,
         metric: str | None = None,
+        network: str | None = None,
     ) -> Problem:
-        """The problem with another initial state, goal or metric, or with more objects. The domain is not read again.
+        """The problem with another initial state, goal, metric or task network, or with more objects.
 
-        Each is PDDL, as it would stand in its section: `revise(goal="(at p4 lab)", objects="p4 - parcel")`.
+        Each is PDDL, as it would stand in its section: `revise(goal="(at p4 lab)", objects="p4 - parcel")`. The domain
+        is not read again.
         """
         facts = init if init is None or isinstance(init, str) else "\n".join(map(str, init))
-        parts = {"objects": objects, "init": facts, "goal": goal, "metric": metric}
+        parts = {"objects": objects, "init": facts, "goal": goal, "metric": metric, "htn": network}
         revised = object.__new__(Problem)
         revised._native = self._native.revise("".join(f"(:{k} {v}\n)" for k, v in parts.items() if v is not None))
         return revised

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._errors import diagnostics_of
-from ._plan import Plan
+from ._plan import Decomposition, Plan
 
 if TYPE_CHECKING:
     from fractions import Fraction
@@ -29,12 +29,13 @@ class Result:
         status: `solved`, `unsolvable` (proved) or `unknown`.
         reason: With `unknown`: `time-limit`, `memory-limit`, `interrupted`, `gave-up` or `internal-error`.
         plan: The best validated plan. An optimal run that was stopped may have one too.
+        decomposition: For a hierarchical problem, how the plan comes from its tasks.
         cost: The metric's value, or the number of steps if there is no metric.
         optimal: Whether it is proved that no plan is better.
         lower_bound: No plan costs less.
         makespan: The end of a schedule.
         statistics: Counts of the work done.
-        diagnostics: Warnings about the input.
+        diagnostics: Warnings about the input and, if a task has no decomposition, why.
         data: The object that the command's `--json` prints.
     """
 
@@ -42,7 +43,9 @@ class Result:
         self.data = data
         self.status: str = data["status"]
         self.reason: str | None = data.get("reason")
-        self.plan = Plan(problem, data["plan"]) if "plan" in data else None
+        views = data.pop("views", None)
+        self.decomposition = Decomposition(data["plan"], data["decomposition"], views) if views else None
+        self.plan = Plan(problem, data["plan"], self.decomposition) if "plan" in data else None
         self.cost: float | None = data.get("cost")
         self.optimal: bool = data.get("optimal", False)
         self.lower_bound: float | None = data.get("lower_bound")

@@ -18,6 +18,7 @@ def supported(engine):
 
 
 def judge(problem, plan):
+    plan = getattr(plan, "action_plan", plan)
     name = "up_time_triggered_validator" if problem.kind.has_continuous_time() else "sequential_plan_validator"
     return PlanValidator(name=name).validate(problem, plan)
 
@@ -31,6 +32,7 @@ def test_plans_are_found_and_judged(name):
         assert ours.validate(case.problem, result.plan)
         if not any("CONTINUOUS_EFFECTS" in feature for feature in case.problem.kind.features):
             assert judge(case.problem, result.plan)
+    assert all(ours.validate(case.problem, plan) for plan in case.valid_plans if plan.kind.name == "HIERARCHICAL_PLAN")
     assert not any(ours.validate(case.problem, plan) for plan in case.invalid_plans if ours.supports_plan(plan.kind))
 
 

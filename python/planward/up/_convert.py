@@ -8,12 +8,14 @@ from itertools import combinations
 from typing import Any
 
 from unified_planning.model import DurativeAction
+from unified_planning.model.htn import HierarchicalProblem
 from unified_planning.plans import ActionInstance, SequentialPlan, TimeTriggeredPlan
 
 from .._errors import UnsupportedError
 from .._plan import Plan, Step
 from .._problem import Problem
 from ._expressions import Writer, form
+from ._hierarchy import Hierarchy
 
 SEPARATION = Fraction(1, 1000)
 
@@ -35,6 +37,7 @@ class Conversion:
         # What must hold in every state is asked before each step and at the end.
         self.legal = " ".join(self._invariants())
         legal = f"(:action legal :precondition (and {self.legal}))" if with_legal else ""
+        self.hierarchy = Hierarchy(self) if isinstance(original, HierarchicalProblem) else None
         self.problem = Problem(*self._texts("\n".join(map(self._action, original.actions)) + legal))
 
     def _invariants(self) -> Iterator[str]:
@@ -149,17 +152,16 @@ class Conversion:
             measure = f"(:metric {direction} {writer.plain_amount(metric.expression, 'the metric')})"
         else:
             measure = f"(:metric minimize ({'total-time' if metric.is_minimize_makespan() else 'total-cost'}))"
+        methods, network = self.hierarchy.texts() if self.hierarchy else ("", "")
         types = [f"{writer.name(t)} - {writer.name(t.father) if t.father else 'object'}" for t in original.user_types]
         objects = [f"{writer.name(item)} - {writer.name(item.type)}" for item in original.all_objects]
         objects += [f"n{whole} - {name}" for name, wholes in writer.ranges.items() for whole in wholes]
         values = {f"(= (value n{whole}) {whole})" for wholes in writer.ranges.values() for whole in wholes}
         domain = f"""(define (domain converted) (:types {" ".join([*types, *writer.ranges])})
             (:constants {" ".join(objects)}) (:predicates {" ".join(self.predicates)})
-            (:functions {" ".join(functions)})\n{actions})"""
-        return (
-            domain,
-            f"(define (problem converted) (:init {init} {' '.join(sorted(values))})\n(:goal {goal}) {measure})",
-        )
+            (:functions {" ".join(functions)})\n{methods}\n{actions})"""
+        init += " " + " ".join(sorted(values))
+        return domain, f"(define (problem converted) {network} (:init {init})\n(:goal {goal}) {measure})"
 
     def value(self, word: str, kind: Any) -> Any:
         """The constant that an object's name stands for."""
@@ -176,6 +178,8 @@ class Conversion:
         return form(self.names[action.name], *(self.writer.term(given, given.type, []) for given in parameters))
 
     def plan(self, plan: Plan) -> Any:
+        if self.hierarchy and plan.decomposition is not None:
+            return self.hierarchy.plan([self.instance(step) for step in plan], plan.decomposition)
         if not (self.original.kind.has_continuous_time() or self.original.timed_effects):
             return SequentialPlan([self.instance(step) for step in plan], self.original.environment)
         timed = [(Fraction(str(step.start)), self.instance(step), self._duration(step)) for step in plan]
@@ -207,6 +211,10 @@ class Conversion:
             )
             for start, step, length in sorted(plan.timed_actions, key=lambda timed: timed[0])
         ]
+
+    def plan_file(self, plan: Any, lines: list[tuple[str, Any]]) -> list[str]:
+        """All lines for a plan whose steps are `lines`."""
+        return self.hierarchy.lines(plan, lines) if self.hierarchy else [line for line, _ in lines]
 
 
 def _moment(timing: Any) -> str:

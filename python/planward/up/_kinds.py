@@ -24,12 +24,23 @@ TEMPORAL = """
     INCREASE_CONTINUOUS_EFFECTS DECREASE_CONTINUOUS_EFFECTS
 """
 
+HIERARCHICAL = """
+    HIERARCHICAL METHOD_PRECONDITIONS TASK_NETWORK_CONSTRAINTS INITIAL_TASK_NETWORK_VARIABLES
+    TASK_ORDER_TOTAL TASK_ORDER_PARTIAL
+"""
+
+
+def can_optimise(problem_kind: Any) -> bool:
+    """With a hierarchy, only a sum of fixed costs can be optimised."""
+    features = problem_kind.features
+    return not ("HIERARCHICAL" in features and features & {"FINAL_VALUE", "FLUENTS_IN_ACTIONS_COST"})
+
 
 class Base(Engine):
     """An engine that is described by its `NAME` and its `FEATURES`."""
 
     NAME = ""
-    FEATURES = SEQUENTIAL + TEMPORAL
+    FEATURES = SEQUENTIAL + TEMPORAL + HIERARCHICAL
 
     @property
     def name(self) -> str:
@@ -46,4 +57,5 @@ class Base(Engine):
         flows = features & {"INCREASE_CONTINUOUS_EFFECTS", "DECREASE_CONTINUOUS_EFFECTS"}
         is_unseen = "STATE_INVARIANTS" in features and "TIMED_EFFECTS" in features
         is_unseen |= bool(flows and features & {"STATE_INVARIANTS", "BOUNDED_TYPES"})
-        return bool(problem_kind <= cls.supported_kind()) and not is_unseen
+        is_mixed = "HIERARCHICAL" in features and bool(features & set(TEMPORAL.split()))
+        return bool(problem_kind <= cls.supported_kind()) and not is_unseen and not is_mixed

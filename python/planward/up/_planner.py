@@ -16,7 +16,7 @@ from unified_planning.engines.mixins import AnytimePlannerMixin, OneshotPlannerM
 from .._errors import UnsupportedError
 from .._result import Result
 from ._convert import Conversion
-from ._kinds import SEQUENTIAL, Base
+from ._kinds import HIERARCHICAL, SEQUENTIAL, Base, can_optimise
 
 REASONS = {"time-limit": Status.TIMEOUT, "memory-limit": Status.MEMOUT, "internal-error": Status.INTERNAL_ERROR}
 
@@ -81,7 +81,7 @@ class Planner(_Oneshot, AnytimePlannerMixin):
         def work() -> None:
             try:
                 # Without a metric no plan is better than the first.
-                anytime = bool(problem.quality_metrics)
+                anytime = bool(problem.quality_metrics) and can_optimise(problem.kind)
                 results.put(
                     self._run(problem, timeout, results.put, anytime=anytime, on_progress=lambda _: unwanted.is_set())
                 )
@@ -105,10 +105,14 @@ class OptimalPlanner(_Oneshot):
     """Finds a plan that is proved best, for problems without time."""
 
     NAME = "planward-opt"
-    FEATURES = SEQUENTIAL
+    FEATURES = SEQUENTIAL + HIERARCHICAL
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"optimal": True} | options)
+
+    @classmethod
+    def supports(cls, problem_kind: Any) -> bool:
+        return super().supports(problem_kind) and can_optimise(problem_kind)
 
     @staticmethod
     def satisfies(optimality_guarantee: Any) -> bool:

@@ -23,17 +23,17 @@ from unified_planning.plans import PlanKind
 from .. import _simulator
 from .._errors import InputError, UnsupportedError
 from ._convert import Conversion
-from ._kinds import SEQUENTIAL, Base
+from ._kinds import SEQUENTIAL, TEMPORAL, Base
 
 
 class Validator(Base, PlanValidatorMixin):
-    """Judges sequential and time-triggered plans, in exact arithmetic."""
+    """Judges sequential, time-triggered and hierarchical plans, in exact arithmetic."""
 
     NAME = "planward-validator"
 
     @staticmethod
     def supports_plan(plan_kind: Any) -> bool:
-        return plan_kind in (PlanKind.SEQUENTIAL_PLAN, PlanKind.TIME_TRIGGERED_PLAN)
+        return plan_kind in (PlanKind.SEQUENTIAL_PLAN, PlanKind.TIME_TRIGGERED_PLAN, PlanKind.HIERARCHICAL_PLAN)
 
     def _validate(self, problem: Any, plan: Any) -> Any:
         try:
@@ -42,8 +42,11 @@ class Validator(Base, PlanValidatorMixin):
             return ValidationResult(
                 ValidationResultStatus.UNKNOWN, self.name, [LogMessage(LogLevel.ERROR, str(refusal))]
             )
-        lines = conversion.lines(plan)
-        verdict = conversion.problem.validate(line for line, _ in lines)
+        lines = conversion.lines(plan.action_plan if plan.kind == PlanKind.HIERARCHICAL_PLAN else plan)
+        try:
+            verdict = conversion.problem.validate(conversion.plan_file(plan, lines))
+        except InputError as error:
+            return ValidationResult(ValidationResultStatus.INVALID, self.name, [LogMessage(LogLevel.INFO, str(error))])
         if verdict:
             measured = {conversion.metric: verdict.exact_cost} if conversion.metric else None
             return ValidationResult(ValidationResultStatus.VALID, self.name, [], measured)
@@ -57,6 +60,7 @@ class Grounder(Base, CompilerMixin):
     """Keeps only the instances of actions that are reachable if no effect is ever undone."""
 
     NAME = "planward-grounder"
+    FEATURES = SEQUENTIAL + TEMPORAL
 
     def __init__(self) -> None:
         Base.__init__(self)
