@@ -18,11 +18,16 @@ from ._formula import (
     exists,
     forall,
     implies,
+    one_of,
     over_all,
+    probabilistic,
+    unknown,
     when,
 )
+from ._mdp import MdpResult, evaluate_mdp, solve_mdp
 from ._model import Model
 from ._plan import Decomposition, Picture, Plan, Refinement, Step
+from ._policy import Execution, Interval, Policy, Simulation, World
 from ._problem import Problem, check, solve, validate
 from ._result import Progress, Result, Validation
 from ._schema import Action, Method, Network, Symbol, Type
@@ -35,18 +40,23 @@ __all__ = [
     "Decomposition",
     "Diagnostic",
     "Error",
+    "Execution",
     "Formula",
     "InputError",
+    "Interval",
     "LimitError",
+    "MdpResult",
     "Method",
     "Model",
     "Network",
     "Picture",
     "Plan",
+    "Policy",
     "Problem",
     "Progress",
     "Refinement",
     "Result",
+    "Simulation",
     "Simulator",
     "State",
     "Step",
@@ -55,6 +65,7 @@ __all__ = [
     "UnsupportedError",
     "UsageError",
     "Validation",
+    "World",
     "__version__",
     "all_of",
     "any_of",
@@ -62,11 +73,16 @@ __all__ = [
     "at_end",
     "at_start",
     "check",
+    "evaluate_mdp",
     "exists",
     "forall",
     "implies",
+    "one_of",
     "over_all",
+    "probabilistic",
     "solve",
+    "solve_mdp",
+    "unknown",
     "validate",
     "when",
 ]

@@ -185,3 +185,18 @@ DURATION = Formula("?duration")
 
 TOTAL_TIME = Formula("(total-time)")
 """In the metric: the makespan."""
+
+
+def one_of(*parts: Formula) -> Formula:
+    """As an effect, one of the outcomes happens. In the initial state, exactly one of the parts holds."""
+    return apply("oneof", *parts)
+
+
+def probabilistic(*outcomes: tuple[Any, Formula]) -> Formula:
+    """Outcomes, each after its probability. With the probability that is left, nothing happens."""
+    return apply("probabilistic", *(part for outcome in outcomes for part in outcome))
+
+
+def unknown(atom: Formula) -> Formula:
+    """In the initial state: the atom may be true or false."""
+    return apply("unknown", atom)

@@ -16,6 +16,9 @@ REQUIREMENTS = {
     ":derived-predicates": "(:derived",
     ":durative-actions :duration-inequalities": "(:durative-action",
     ":continuous-effects": "#t",
+    ":non-deterministic": "(oneof",
+    ":probabilistic-effects": "(probabilistic",
+    ":contingent": ":observe",
     ":hierarchy :method-preconditions": "(:task",
 }
 

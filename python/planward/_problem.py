@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from . import _core
 from ._errors import Diagnostic, LimitError, diagnostics_of
 from ._plan import Picture, Plan, Step
+from ._policy import Execution, Policy, Simulation, World, simulate
 from ._result import Progress, Result, Validation
 from ._simulator import Simulator, State
 
@@ -23,12 +24,14 @@ def source(given: Input, name: str) -> tuple[str, str] | Input:
     return given
 
 
-def _sources(domain: Input, problem: Input | None) -> list[tuple[str, str] | Input]:
-    return [source(domain, "domain")] + ([] if problem is None else [source(problem, "problem")])
+def _sources(domain: Input, problem: Input | None, format: str | None) -> list[tuple[str, str] | Input]:
+    return [source(domain, f"model.{format}" if format else "domain")] + ([] if problem is None else [source(problem, "problem")])
 
 
 class Problem:
     """A checked domain and problem, each a path or a text. One file may hold both.
+
+    An explicit MDP or POMDP is one file that ends in `.mdp`, `.pomdp` or `.toml`, or a text with that as `format`.
 
     It never changes, so many threads may use it at once.
 
@@ -37,8 +40,8 @@ class Problem:
         UnsupportedError: If it uses a feature that this version refuses.
     """
 
-    def __init__(self, domain: Input, problem: Input | None = None, **limits: Any) -> None:
-        self._native = _core.Problem(_sources(domain, problem), limits)
+    def __init__(self, domain: Input, problem: Input | None = None, *, format: str | None = None, **limits: Any) -> None:
+        self._native = _core.Problem(_sources(domain, problem, format), limits)
 
     def __getstate__(self) -> list[tuple[str, str]]:
         sources = self._native.sources()
@@ -88,7 +91,8 @@ class Problem:
             on_plan: Called on this thread with each better plan. If it returns `True`, the run stops.
             on_progress: Likewise, about ten times a second.
             **options: The command's options: `optimal`, `anytime`, `method`, `weight`, `lazy`, `preferred`,
-                `encoding`, `fewest_steps`, `threads`, `seed`, `time_limit` (seconds), `memory_limit` (MB of the
+                `encoding`, `fewest_steps`, `objective`, `discount`, `epsilon`, `horizon`, `guarantee`,
+                `threads`, `seed`, `time_limit` (seconds), `memory_limit` (MB of the
                 whole process).
 
         Raises:
@@ -111,9 +115,11 @@ class Problem:
             options["heuristic"] = heuristic
         return Result(self, self._native.solve(options, listener if on_plan or on_progress else None, estimate))
 
-    def validate(self, solution: Input | Iterable[Step | str], **limits: Any) -> Validation:
-        """Judges a plan, given as a path, a text or its steps."""
-        if isinstance(solution, Plan):
+    def validate(self, solution: Input | Policy | Iterable[Step | str], **limits: Any) -> Validation:
+        """Judges a policy or a plan, given as such, as a path, as a text or by its steps."""
+        if isinstance(solution, Policy):
+            solution = solution._native.file()
+        elif isinstance(solution, Plan):
             solution = f"{solution}\n"
         elif not isinstance(solution, str | os.PathLike):
             solution = "".join(f"{step}\n" for step in solution)
@@ -122,6 +128,40 @@ class Problem:
     def simulator(self) -> Simulator:
         """The state space, to step through by hand."""
         return Simulator(self)
+
+    def state(self, atoms: Iterable[object], values: Mapping[Any, Any] | None = None) -> State:
+        """The state in which just these atoms are true. A fluent that `values` lacks has its initial value."""
+        from fractions import Fraction
+
+        numbers = {str(fluent): Fraction(str(value)) for fluent, value in (values or {}).items()}
+        return State(self, self._native.state([str(atom) for atom in atoms], numbers))
+
+    def world(self) -> World:
+        """The problem as a world to act in, with chance."""
+        return World(self)
+
+    def read_policy(self, file: Input) -> Policy:
+        """The policy in a file or text, without judging it. A sequence counts as a plan that never branches."""
+        return Policy(self, _core.Policy.read(self._native, source(file, "policy")))
+
+    def online(self) -> Execution:
+        """Plans for a contingent task as observations come. It can run into a dead end that a whole plan avoids."""
+        return Execution(self, None)
+
+    def simulate_online(self, runs: int = 1000, *, steps: int = 1000, seed: int = 0, **limits: Any) -> Simulation:
+        """Like `Policy.simulate`, for the online mode."""
+        return simulate(self, None, (runs, steps, seed), limits)
+
+    def sweep(self, over: object, values: Iterable[float], **options: Any) -> list[dict[str, Any]]:
+        """Solves a probabilistic task for each of the `values`, and says where the policy changes.
+
+        Args:
+            over: `discount`, a fluent whose initial value is meant, or the reward `STATE:ACTION` of an explicit model.
+
+        Returns:
+            For each value: `at`, the policy's `value`, its `actions` by state, and its `changes` from the one before.
+        """
+        return _core.sweep(self._native, str(over), list(values), options)
 
     def ground_actions(self) -> list[Step]:
         """Every instance of an action that could be applied if no effect were ever undone."""
@@ -140,7 +180,8 @@ def solve(domain: Input, problem: Input | None = None, **options: Any) -> Result
     """Reads a problem and solves it: see `Problem` and `Problem.solve`. The limits cover both."""
     start, seconds = time.perf_counter(), options.get("time_limit")
     try:
-        loaded = Problem(domain, problem, time_limit=seconds, memory_limit=options.get("memory_limit"))
+        limits = {"time_limit": seconds, "memory_limit": options.get("memory_limit")}
+        loaded = Problem(domain, problem, format=options.pop("format", None), **limits)
     except LimitError as stop:
         return Result(object.__new__(Problem), {"status": "unknown", "reason": stop.reason})
     if seconds is not None:
@@ -148,11 +189,11 @@ def solve(domain: Input, problem: Input | None = None, **options: Any) -> Result
     return loaded.solve(**options)
 
 
-def validate(domain: Input, problem: Input, solution: Input | Iterable[Step | str], **limits: Any) -> Validation:
+def validate(domain: Input, problem: Input | None, solution: Input | Policy | Iterable[Step | str], **limits: Any) -> Validation:
     """Reads a problem and judges a solution: see `Problem.validate`."""
     return Problem(domain, problem, **limits).validate(solution, **limits)
 
 
-def check(domain: Input, problem: Input | None = None) -> list[Diagnostic]:
+def check(domain: Input, problem: Input | None = None, *, format: str | None = None) -> list[Diagnostic]:
     """Every error and warning in a domain, and in a problem if one is given. A clean input gives an empty list."""
-    return diagnostics_of(_core.check(_sources(domain, problem)))
+    return diagnostics_of(_core.check(_sources(domain, problem, format)))

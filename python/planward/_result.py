@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._errors import diagnostics_of
 from ._plan import Decomposition, Plan
+from ._policy import Policy
 
 if TYPE_CHECKING:
     from fractions import Fraction
@@ -30,6 +31,9 @@ class Result:
         reason: With `unknown`: `time-limit`, `memory-limit`, `interrupted`, `gave-up` or `internal-error`.
         plan: The best validated plan. An optimal run that was stopped may have one too.
         decomposition: For a hierarchical problem, how the plan comes from its tasks.
+        policy: Under uncertainty, the best validated policy or branching plan. A stopped run may have one too.
+        value: With probabilities, the policy's value at the start by its `objective`.
+        bounds: That value and the best possible one lie within these. `None` stands for an infinite one.
         cost: The metric's value, or the number of steps if there is no metric.
         optimal: Whether it is proved that no plan is better.
         lower_bound: No plan costs less.
@@ -46,6 +50,10 @@ class Result:
         views = data.pop("views", None)
         self.decomposition = Decomposition(data["plan"], data["decomposition"], views) if views else None
         self.plan = Plan(problem, data["plan"], self.decomposition) if "plan" in data else None
+        self.policy = Policy(problem, data.pop("native")) if "native" in data else None
+        self.objective: str | None = data.get("objective")
+        self.value: float | None = data.get("value")
+        self.bounds: list[float | None] | None = data.get("bounds")
         self.cost: float | None = data.get("cost")
         self.optimal: bool = data.get("optimal", False)
         self.lower_bound: float | None = data.get("lower_bound")
@@ -61,7 +69,8 @@ class Result:
         return f"Result({', '.join(f'{key}={self.data[key]!r}' for key in shown if key in self.data)})"
 
     def _repr_svg_(self) -> str | None:
-        return None if self.plan is None else self.plan._repr_svg_()
+        solution = self.policy or self.plan
+        return None if solution is None else solution._repr_svg_()
 
 
 class Validation:
@@ -69,6 +78,7 @@ class Validation:
 
     Attributes:
         cost: The metric's value, if it is valid.
+        value: For a policy with probabilities, its value at the start.
         step: The failing step, from one. `None` if the plan is valid or only the goal fails.
         diagnostics: Why it is invalid.
     """
@@ -77,6 +87,7 @@ class Validation:
         self.data = data
         self.valid: bool = data["status"] == "valid"
         self.cost: float | None = data.get("cost")
+        self.value: float | None = data.get("value")
         self.step: int | None = data.get("step")
         self.diagnostics = diagnostics_of(data["diagnostics"])
 
@@ -91,4 +102,5 @@ class Validation:
         return self.valid
 
     def __repr__(self) -> str:
-        return f"Validation(cost={self.cost})" if self.valid else f"Validation({self.diagnostics[0].message!r})"
+        worth = f"cost={self.cost}" if self.value is None else f"value={self.value}"
+        return f"Validation({worth if self.valid else repr(self.diagnostics[0].message)})"

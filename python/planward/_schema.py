@@ -90,6 +90,11 @@ class Action(Schema):
         self._add(":effect", effects)
         return self
 
+    def observes(self, *atoms: Formula) -> Action:
+        """Adds atoms that are seen after the effects. `probabilistic((0.9, atom))` is seen rightly nine times in ten."""
+        self._add(":observe", atoms)
+        return self
+
     def lasts(self, shortest: Any, longest: Any = None) -> Action:
         """Gives a durative action its duration, or the bounds of it."""
         if not self._is_durative:

@@ -61,11 +61,7 @@ class State:
         return f"State({' '.join([*sorted(self.atoms), *(f'(= {k} {v})' for k, v in self.values.items())])})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.problem, list(self.atoms), self.values)
-
-
-def _restore(problem: Problem, atoms: list[str], values: dict[str, Fraction]) -> State:
-    return State(problem, Simulator(problem)._native.restore(atoms, values))
+        return self.problem.state, (list(self.atoms), self.values)
 
 
 class Simulator:
@@ -89,7 +85,7 @@ class Simulator:
         """A state that was pickled, or is of a revision, goes by its names."""
         if state.problem is self.problem:
             return state._native
-        return self._native.restore(list(state.atoms), state.values)
+        return self.problem.state(state.atoms, state.values)._native
 
     def applicable(self, state: State) -> list[Step]:
         """The steps that can be taken in `state`."""

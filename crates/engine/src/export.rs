@@ -25,12 +25,22 @@ impl Problem {
 
     /// Every instance of an action that could be applied if no effect were ever undone.
     pub fn ground_actions(&self, budget: &mut Budget) -> Result<Vec<Step>, Error> {
-        let actions = reachable_actions(&Normal::new(&self.model, budget)?, MAX_GROUND_SIZE, budget)?;
-        Ok(actions.iter().map(|action| self.model.write_step(action)).collect())
+        Ok(self.possible_actions(budget)?.iter().map(|action| self.model.write_step(action)).collect())
+    }
+
+    pub(crate) fn possible_actions(
+        &self,
+        budget: &mut Budget,
+    ) -> Result<Vec<planward_model::GroundAction>, Stop> {
+        match self.model.uncertainty() {
+            _ if self.explicit.is_some() => Ok(Vec::new()),
+            Some(_) => Ok(planward_uncertain::Branching::new(&self.model, 1, false, budget)?.into_actions()),
+            None => reachable_actions(&Normal::new(&self.model, budget)?, MAX_GROUND_SIZE, budget),
+        }
     }
 
     /// Refuses, in the name of `who`, a model whose solutions are not just sequences.
-    pub(crate) fn require_sequences(&self, who: &str) -> Result<(), Error> {
+    pub fn require_sequences(&self, who: &str) -> Result<(), Error> {
         self.model
             .beyond_sequences()
             .map_or(Ok(()), |(feature, span)| Err(self.refusal(&Diagnostic::unsupported(who, feature, span))))

@@ -7,6 +7,7 @@ mod options;
 mod order;
 mod outcome;
 mod picture;
+mod policy;
 mod problem;
 mod request;
 mod run;
@@ -21,10 +22,18 @@ pub use picture::Picture;
 pub use planward_base::{Budget, Cancel, Limits, Progress};
 pub use planward_classical::{Encoding, HeuristicName as Heuristic};
 pub use planward_model::{
+    ControllerNode, Explicit, Guarantee, Labels, Objective, PlanNode, Policy, PolicyForm, PolicyRule, Sparse,
+};
+pub use planward_model::{
     Decomposition, Located as Diagnostic, Number, Refinement, Severity, Source, Timing, WrittenStep as Step,
     number,
 };
+pub use policy::{
+    Execution, Interval, Percept, PolicyChange, PolicySolution, Simulation, SweepPoint, Transition, Trials,
+    World, Worth, evaluate_explicit,
+};
 pub use problem::{Error, Problem, Validation, read_file};
 pub use request::Request;
+pub use run::explicit::solve_explicit;
 pub use simulator::{Estimate, Simulator, State};
 pub use timeline::{Activity, Curve, Lane, Timeline, Window};

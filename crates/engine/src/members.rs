@@ -28,6 +28,11 @@ pub fn numbers_refused(model: &Model, who: &str) -> Diagnostic {
     Diagnostic::unsupported(who, feature.unwrap_or(Feature::NegativeCosts), span)
 }
 
+pub fn inexact_costs(model: &Model) -> Diagnostic {
+    let message = "an optimal search cannot handle action costs that need more than 17 digits between them";
+    Diagnostic::error(Diagnostic::UNSUPPORTED, model.features.first_use(Feature::ActionCosts), message)
+}
+
 /// The task with neither conditional effects nor derived variables, or its refusal by `who`.
 pub fn plain<'a>(
     model: &Model,
@@ -87,11 +92,7 @@ pub fn members<'a>(
     let refusal = |span, message: String| Ok(Err(Diagnostic::error(Diagnostic::UNSUPPORTED, span, message)));
     let costs = model.features.first_use(Feature::ActionCosts);
     if optimal && !task.scale.exact {
-        return refusal(
-            costs,
-            "an optimal search cannot handle action costs that need more than 17 digits between them"
-                .to_owned(),
-        );
+        return Ok(Err(inexact_costs(model)));
     }
     let Some(method) = options.implied_method() else {
         return Ok(Ok(automatic(whole, options, threads(options))));
@@ -151,7 +152,7 @@ pub fn members<'a>(
     }]))
 }
 
-fn automatic<'a>(whole: &'a Analysis, options: &Options, threads: usize) -> Vec<Member<'a>> {
+pub fn automatic<'a>(whole: &'a Analysis, options: &Options, threads: usize) -> Vec<Member<'a>> {
     let seed = options.seed.unwrap_or(0);
     let (mut finding, mut proving) = (numeric_members(whole, seed, threads), Vec::new());
     if options.mode != Mode::First {

@@ -13,6 +13,8 @@ pub(crate) enum Ability {
     Derived,
     /// Work with numeric fluents.
     Numeric,
+    /// Work with probabilities, and with nothing else.
+    Probabilistic,
 }
 
 macro_rules! methods {
@@ -43,6 +45,11 @@ macro_rules! methods {
                 match self { $(Self::$variant => $summary,)* }
             }
 
+            /// Whether it is for tasks with probabilities. The others are not.
+            pub fn is_probabilistic(self) -> bool {
+                self.can(Ability::Probabilistic)
+            }
+
             pub(crate) fn can(self, ability: Ability) -> bool {
                 match self { $(Self::$variant => [$(Ability::$ability),*].contains(&ability),)* }
             }
@@ -60,4 +67,9 @@ methods! {
     GraphPlan "graphplan" [] "GraphPlan: the fewest parallel steps",
     Sat "sat" [Optimal] "planning as satisfiability",
     Pocl "pocl" [] "partial-order causal-link planning",
+    ValueIteration "value-iteration" [Optimal Anytime Probabilistic] "for MDPs: value iteration over all states",
+    PolicyIteration "policy-iteration" [Optimal Anytime Probabilistic] "for MDPs: policy iteration over all states",
+    ModifiedPolicyIteration "modified-policy-iteration" [Optimal Anytime Probabilistic] "for MDPs: policy iteration with a few sweeps for each policy",
+    Lrtdp "lrtdp" [Optimal Anytime Probabilistic] "for PPDDL: labelled real-time dynamic programming",
+    Ilao "ilao" [Optimal Anytime Probabilistic] "for PPDDL: improved LAO*",
 }

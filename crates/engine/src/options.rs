@@ -1,7 +1,7 @@
 //! What to ask of a run.
 
 use crate::method::Ability;
-use crate::{Encoding, Estimate, Heuristic, Method};
+use crate::{Encoding, Estimate, Guarantee, Heuristic, Method, Objective};
 
 /// Weights are rounded down to this many parts.
 const WEIGHT_PARTS: u64 = 1000;
@@ -40,6 +40,16 @@ pub struct Options {
     pub encoding: Option<Encoding>,
     /// For [`Method::Sat`], try the horizons in order, so that the plan has the fewest steps of its encoding.
     pub fewest_steps: bool,
+    /// With probabilities, what to be best at. By default that follows the metric.
+    pub objective: Option<Objective>,
+    /// With probabilities, how much less a reward counts one step later. By default the model's, or one.
+    pub discount: Option<f64>,
+    /// With probabilities, how far the bounds on the value may be apart. By default 1e-6.
+    pub epsilon: Option<f64>,
+    /// For an explicit MDP, the number of steps.
+    pub horizon: Option<usize>,
+    /// With `oneof` effects, what the policy must promise.
+    pub guarantee: Option<Guarantee>,
     /// The most threads to use. By default, one for each core.
     pub threads: Option<std::num::NonZeroUsize>,
     /// The seed for breaking ties. One thread with one seed repeats exactly.
@@ -58,6 +68,10 @@ impl Options {
         })
     }
 
+    pub(crate) fn epsilon(&self) -> f64 {
+        self.epsilon.unwrap_or(1e-6)
+    }
+
     /// The weight as a fraction in lowest terms.
     pub(crate) fn fraction(&self) -> (u64, u64) {
         let parts = (self.weight.unwrap_or(1.0) * WEIGHT_PARTS as f64 + 1e-6) as u64;
@@ -71,6 +85,9 @@ impl Options {
     pub fn check(&self) -> Result<(), String> {
         if self.weight.is_some_and(|weight| !(1.0..=MAX_WEIGHT).contains(&weight)) {
             return Err(format!("the weight must be between 1 and {MAX_WEIGHT}"));
+        }
+        if self.epsilon.is_some_and(|epsilon| epsilon.is_nan() || epsilon <= 0.0) {
+            return Err("epsilon must be above 0".to_owned());
         }
         let is_plain_search = matches!(self.implied_method(), None | Some(Method::Greedy | Method::AStar))
             && self.heuristics.is_empty()

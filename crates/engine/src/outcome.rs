@@ -6,7 +6,7 @@ use planward_base::Stop;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Decomposition, Diagnostic, Error, Number, PartialPlan, Step, number};
+use crate::{Decomposition, Diagnostic, Error, Number, PartialPlan, PolicySolution, Step, number};
 
 /// Why a run has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,6 +156,8 @@ pub struct Outcome {
     pub status: Status,
     /// The best plan.
     pub solution: Option<Solution>,
+    /// Under uncertainty, the best policy or branching plan. A run that was stopped may have one too.
+    pub policy: Option<PolicySolution>,
     /// The best plan as a partial order, for callers of [`Problem::deorder`](crate::Problem::deorder) to fill in.
     pub partial_order: Option<PartialPlan>,
     /// A proved bound that no plan's cost falls below.
@@ -172,6 +174,7 @@ impl Outcome {
         Self {
             status,
             solution: None,
+            policy: None,
             partial_order: None,
             lower_bound: None,
             statistics: Statistics::default(),
@@ -213,6 +216,7 @@ impl Outcome {
                 object["schedule"] = solution.steps.iter().filter_map(entry).collect();
             }
         }
+        self.policy.iter().for_each(|policy| policy.describe(&mut object));
         if let Some(order) = &self.partial_order {
             object["partial_order"] = json!(order);
         }

@@ -6,15 +6,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use planward_base::Stop;
-use planward_model::{self as model, FileId, Model, PartialOrder};
+use planward_model::{self as model, Explicit, FileId, Model, PartialOrder};
 use planward_pddl::Need;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::outcome::json_number;
 use crate::{
-    Budget, Diagnostic, Event, Number, Options, Outcome, PartialPlan, Reason, Source, Status, Step, order,
-    run,
+    Budget, Diagnostic, Event, Number, Options, Outcome, PartialPlan, Reason, Source, Status, Step, Worth,
+    order, run,
 };
 
 /// Why an input could not be used. It displays as its diagnostics.
@@ -96,6 +96,8 @@ pub enum Validation {
         /// The number of steps.
         steps: usize,
     },
+    /// It is a policy or a branching plan that keeps its promise.
+    ValidPolicy(Worth),
     /// It does not.
     Invalid {
         /// The failing step, counted from one. Without one, the goal fails.
@@ -112,6 +114,12 @@ impl Validation {
             Self::Valid { cost, steps } => {
                 json!({ "status": "valid", "cost": json_number(cost), "steps": steps, "diagnostics": [] })
             }
+            Self::ValidPolicy(worth) => {
+                let mut object = json!({ "status": "valid" });
+                worth.describe(&mut object);
+                object["diagnostics"] = json!([]);
+                object
+            }
             Self::Invalid { step, diagnostic } => {
                 json!({ "status": "invalid", "step": step, "diagnostics": [diagnostic] })
             }
@@ -120,9 +128,11 @@ impl Validation {
 }
 
 /// A checked domain and problem, ready to be solved any number of times and from any thread.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Problem {
     pub(crate) model: Model,
+    /// An MDP or a POMDP from a file of its own. `model` then says only that there are probabilities.
+    pub(crate) explicit: Option<Explicit<'static>>,
     /// The model without the problem's own sections, from which revisions start.
     domain: Arc<Model>,
     /// The files, and then the text of the latest revision if there is one.
@@ -145,7 +155,8 @@ impl Problem {
         )
     }
 
-    /// Checks a domain in the first source and a problem in the last, within `budget`.
+    /// Checks a domain in the first source and a problem in the last, within `budget`. One source whose name ends in
+    /// `.mdp`, `.pomdp` or `.toml` is an explicit model.
     pub fn read(sources: Vec<Source>, budget: &mut Budget) -> Result<Self, Error> {
         Self::read_as(sources, Need::Problem, budget)
     }
@@ -162,11 +173,27 @@ impl Problem {
         }
         budget.phase("reading");
         let borrowed: Vec<_> = sources.iter().collect();
+        if let [source] = borrowed[..]
+            && let Some(read) = read_explicit(source, budget)?
+        {
+            let (explicit, mut model) =
+                (Some(read.map_err(|error| Error::from_diagnostics(&[error], &borrowed))?), Model::default());
+            model.features.note(model::Feature::ProbabilisticEffects, model::Span::default());
+            return Ok(Self {
+                model,
+                explicit,
+                domain: Arc::default(),
+                sources: sources.into_iter().map(Arc::new).collect(),
+                files: 1,
+                warnings: Vec::new(),
+            });
+        }
         let reading = planward_pddl::read(&borrowed, need, budget)?;
         let error = Error::from_diagnostics(&reading.diagnostics, &borrowed);
         match reading.model {
             Some(model) => Ok(Self {
                 model,
+                explicit: None,
                 domain: Arc::new(reading.domain),
                 files: sources.len(),
                 sources: sources.into_iter().map(Arc::new).collect(),
@@ -179,6 +206,9 @@ impl Problem {
     /// The problem with other `sections`, such as `(:init ...) (:goal ...)`. Each replaces the one with its keyword,
     /// except that `(:objects ...)` adds objects. The domain is not read again.
     pub fn revise(&self, sections: &str, budget: &mut Budget) -> Result<Self, Error> {
+        if self.explicit.is_some() {
+            return Err(crate::request::usage("an explicit model has no sections to revise"));
+        }
         let text = planward_pddl::splice(&self.sources[self.sources.len() - 1], sections, budget)?;
         let sources =
             [&self.sources[..self.files], &[Arc::new(Source::new("revised problem", text))]].concat();
@@ -195,6 +225,7 @@ impl Problem {
         match reading.model {
             Some(model) => Ok(Self {
                 model,
+                explicit: None,
                 domain: self.domain.clone(),
                 sources,
                 files: self.files,
@@ -207,6 +238,17 @@ impl Problem {
     /// The texts: the domain is in the first, and the problem in the last.
     pub fn sources(&self) -> impl DoubleEndedIterator<Item = &Source> {
         self.sources.iter().map(Arc::as_ref)
+    }
+
+    /// Whether it has probabilities or rewards.
+    pub fn is_probabilistic(&self) -> bool {
+        self.model.is_probabilistic()
+    }
+
+    /// Whether it has probabilities, and states that are not seen.
+    pub fn is_pomdp(&self) -> bool {
+        self.explicit.as_ref().is_some_and(|model| model.observations.count > 0)
+            || matches!(self.model.uncertainty(), Some((model::Uncertainty::PartiallyObservable, _)))
     }
 
     /// What is unusual about the input.
@@ -238,10 +280,21 @@ impl Problem {
         self.validate_within(&Source::new("plan", plan), &mut Budget::default())
     }
 
-    /// Judges a plan file within `budget`: a sequence, or a partial order in JSON.
+    /// Judges a plan file within `budget`: a sequence, a schedule, a decomposition, or in JSON a partial order or a policy.
     pub fn validate_within(&self, plan: &Source, budget: &mut Budget) -> Result<Validation, Error> {
         budget.phase("validating");
-        let (steps, verdict) = if plan.text().trim_start().starts_with('{') {
+        let (steps, verdict) = if self.model.uncertainty().is_some() {
+            let policy = self.read_policy(plan, budget)?;
+            match (self.judge(&policy, budget)?, &policy.form) {
+                (Ok(Worth { worst_case: Some(cost), .. }), model::PolicyForm::Graph { nodes })
+                    if !plan.text().trim_start().starts_with('{') =>
+                {
+                    (nodes.len(), Ok(cost))
+                }
+                (Ok(worth), _) => return Ok(Validation::ValidPolicy(worth)),
+                (Err(flaw), _) => (0, Err(flaw)),
+            }
+        } else if plan.text().trim_start().starts_with('{') {
             self.require_sequences("a partial order")?;
             let order = read_partial_order(plan)?;
             (order.steps.len(), planward_validate::validate_partial_order(&self.model, &order, budget)?)
@@ -275,6 +328,18 @@ impl Problem {
         let steps = planward_pddl::read_plan(plan, FileId::new(self.sources.len()), budget)?;
         steps.map_err(|diagnostics| Error::from_diagnostics(&diagnostics, &self.sources_with(plan)))
     }
+}
+
+/// The explicit model in `source`, if its name says that it holds one.
+fn read_explicit(
+    source: &Source,
+    budget: &mut Budget,
+) -> Result<Option<Result<Explicit<'static>, model::Diagnostic>>, Stop> {
+    Ok(match Path::new(&source.name().to_ascii_lowercase()).extension().and_then(|ending| ending.to_str()) {
+        Some("mdp" | "pomdp") => Some(planward_pddl::read_cassandra(source, budget)?),
+        Some("toml") => Some(planward_pddl::read_named_mdp(source).map_err(|error| *error)),
+        _ => None,
+    })
 }
 
 fn read_partial_order(plan: &Source) -> Result<PartialOrder, Error> {

@@ -7,7 +7,7 @@ use planward_model::suggest;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Encoding, Error, Heuristic, Limits, Method, Mode, Options, Status};
+use crate::{Encoding, Error, Guarantee, Heuristic, Limits, Method, Mode, Objective, Options, Status};
 
 /// The command's options, as the keys of a JSON object.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -23,6 +23,11 @@ pub struct Request {
     preferred: bool,
     encoding: Option<String>,
     fewest_steps: bool,
+    objective: Option<String>,
+    discount: Option<f64>,
+    epsilon: Option<f64>,
+    horizon: Option<usize>,
+    guarantee: Option<String>,
     threads: Option<NonZeroUsize>,
     seed: Option<u64>,
     time_limit: Option<f64>,
@@ -71,7 +76,14 @@ impl Request {
 
     /// The options, unless a name is unknown.
     pub fn options(&self) -> Result<Options, Error> {
-        let Self { weight, lazy, preferred, fewest_steps, threads, seed, .. } = *self;
+        let Self { weight, lazy, preferred, fewest_steps, threads, seed, discount, epsilon, horizon, .. } =
+            *self;
+        let objective = |name| {
+            known("objective", name, Objective::named(name), Objective::ALL.map(Objective::name).into_iter())
+        };
+        let guarantee = |name| {
+            known("guarantee", name, Guarantee::named(name), Guarantee::ALL.map(Guarantee::name).into_iter())
+        };
         let method =
             |name| known("method", name, Method::named(name), Method::ALL.iter().map(|method| method.name()));
         let encoding = |name| known("encoding", name, Encoding::named(name), Encoding::NAMES.into_iter());
@@ -92,6 +104,11 @@ impl Request {
             fewest_steps,
             threads,
             seed,
+            discount,
+            epsilon,
+            horizon,
+            objective: self.objective.as_deref().map(objective).transpose()?,
+            guarantee: self.guarantee.as_deref().map(guarantee).transpose()?,
             ..Options::default()
         })
     }

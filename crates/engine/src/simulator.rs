@@ -101,6 +101,34 @@ impl Problem {
         })
     }
 
+    /// The state that [`Self::atoms`] and [`Self::values`] have listed.
+    pub fn state(
+        &self,
+        atoms: &[String],
+        values: impl IntoIterator<Item = (String, Number)>,
+    ) -> Result<State, Error> {
+        let (names, mut change) =
+            (planward_validate::Names::new(&self.model), planward_validate::Change::default());
+        change.adds = atoms.iter().map(|atom| names.atom(atom)).collect::<Result<_, _>>().map_err(usage)?;
+        change.adds.retain(|atom| self.model.predicates[atom.predicate].changes);
+        change.assignments = values
+            .into_iter()
+            .map(|(fluent, value)| Ok((names.fluent(&fluent)?, value)))
+            .collect::<Result<_, String>>()
+            .map_err(usage)?;
+        Ok(self.after(&State(Default::default()), &change))
+    }
+
+    pub(crate) fn after(&self, state: &State, change: &planward_validate::Change) -> State {
+        let (model, mut next) = (&self.model, state.0.clone());
+        change.apply(model, &mut next);
+        // A value that is back where it started must not tell two states apart.
+        next.values.retain(|fluent, value| {
+            model.functions[fluent.function].values.get(&fluent.arguments) != Some(value)
+        });
+        State(next)
+    }
+
     /// The atoms that are true in `state`, sorted, in lower case. Those that never change are listed only with
     /// `unchanging`, and derived ones never.
     pub fn atoms(&self, state: &State, unchanging: bool) -> Vec<String> {
@@ -151,22 +179,6 @@ impl Simulator<'_> {
         State(self.interpreter.initial_state())
     }
 
-    /// The state that [`Problem::atoms`] and [`Problem::values`] have listed.
-    pub fn state(
-        &self,
-        atoms: &[String],
-        values: impl IntoIterator<Item = (String, Number)>,
-    ) -> Result<State, Error> {
-        let (names, mut change) = (self.interpreter.names(), planward_validate::Change::default());
-        change.adds = atoms.iter().map(|atom| names.atom(atom)).collect::<Result<_, _>>().map_err(usage)?;
-        change.assignments = values
-            .into_iter()
-            .map(|(fluent, value)| Ok((names.fluent(&fluent)?, value)))
-            .collect::<Result<_, String>>()
-            .map_err(usage)?;
-        Ok(self.after(&State(Default::default()), &change))
-    }
-
     /// Whether the goal holds.
     pub fn is_goal(&self, state: &State) -> Result<bool, Error> {
         Ok(self.interpreter.is_goal(&state.0, &mut Budget::default())?)
@@ -202,17 +214,7 @@ impl Simulator<'_> {
             status: Status::InputError,
             diagnostics: vec![self.problem.locate(&flaw.diagnostic)],
         })?;
-        Ok(self.after(state, &change))
-    }
-
-    pub(crate) fn after(&self, state: &State, change: &planward_validate::Change) -> State {
-        let (model, mut next) = (&self.problem.model, state.0.clone());
-        change.apply(model, &mut next);
-        // A value that is back where it started must not tell two states apart.
-        next.values.retain(|fluent, value| {
-            model.functions[fluent.function].values.get(&fluent.arguments) != Some(value)
-        });
-        State(next)
+        Ok(self.problem.after(state, &change))
     }
 
     /// A heuristic's value, or `None` if it proves that no goal can be reached.

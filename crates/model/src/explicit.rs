@@ -101,6 +101,14 @@ impl Labels {
         self.names.get(place).cloned().unwrap_or_else(|| place.to_string())
     }
 
+    /// The place of the one with this name or number.
+    pub fn place(&self, name: &str) -> Option<usize> {
+        self.names
+            .iter()
+            .position(|other| other == name)
+            .or_else(|| name.parse().ok().filter(|&place| place < self.count))
+    }
+
     /// The names of all.
     pub fn all(&self) -> Vec<String> {
         (0..self.count).map(|place| self.name(place)).collect()

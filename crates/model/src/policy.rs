@@ -22,6 +22,11 @@ impl Objective {
     pub fn name(self) -> &'static str {
         ["probability", "cost", "reward"][self as usize]
     }
+
+    /// The one with this name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|one| one.name().eq_ignore_ascii_case(name))
+    }
 }
 
 /// What a policy for a task without probabilities promises.
@@ -35,6 +40,21 @@ pub enum Guarantee {
     Strong,
     /// The goal is reached if the outcomes allow it.
     BestEffort,
+}
+
+impl Guarantee {
+    /// All of them.
+    pub const ALL: [Self; 3] = [Self::StrongCyclic, Self::Strong, Self::BestEffort];
+
+    /// The name on the command line.
+    pub fn name(self) -> &'static str {
+        ["strong-cyclic", "strong", "best-effort"][self as usize]
+    }
+
+    /// The one with this name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|one| one.name().eq_ignore_ascii_case(name))
+    }
 }
 
 /// In these states, do this.
@@ -122,9 +142,11 @@ pub enum PolicyForm {
     },
     /// For an explicit MDP: by the state's place.
     States {
-        /// The names of the states.
+        /// The names of the states. Without any, they go by their places.
+        #[serde(default)]
         states: Vec<String>,
-        /// The names of the actions.
+        /// The names of the actions, likewise.
+        #[serde(default)]
         actions: Vec<String>,
         /// The place of each state's action. With a horizon, one such list for each step.
         choices: Vec<Vec<u32>>,

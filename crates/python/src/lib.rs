@@ -1,5 +1,7 @@
 //! The native part of the Python package. It passes plain data; the classes that users see are in `python/planward`.
 
+mod arrays;
+mod policy;
 mod problem;
 mod simulator;
 mod worker;
@@ -45,6 +47,13 @@ fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("version", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<problem::Problem>()?;
+    module.add_class::<policy::Policy>()?;
+    module.add_class::<policy::Execution>()?;
+    module.add_class::<policy::World>()?;
+    module.add_function(wrap_pyfunction!(policy::simulate, module)?)?;
+    module.add_function(wrap_pyfunction!(policy::sweep, module)?)?;
+    module.add_function(wrap_pyfunction!(arrays::solve_mdp, module)?)?;
+    module.add_function(wrap_pyfunction!(arrays::evaluate_mdp, module)?)?;
     module.add_class::<simulator::Simulator>()?;
     module.add_class::<simulator::State>()?;
     module.add_function(wrap_pyfunction!(problem::check, module)?)?;

@@ -133,7 +133,13 @@ impl Problem {
             Status::UsageError | Status::InputError | Status::Unsupported => {
                 Err(raise(outcome.into_solution().expect_err("it is not solved")))
             }
-            _ => to_python(py, &describe(&outcome)),
+            _ => {
+                let object = to_python(py, &describe(&outcome))?;
+                outcome.policy.map_or(Ok(()), |found| {
+                    object.bind(py).set_item("native", crate::policy::Policy(Arc::new(found)))
+                })?;
+                Ok(object)
+            }
         }
     }
 
@@ -145,10 +151,19 @@ impl Problem {
                 planward::Validation::Invalid { diagnostic, .. } => {
                     object["diagnostics"] = diagnostics(&[*diagnostic])
                 }
+                planward::Validation::ValidPolicy(_) => {}
                 planward::Validation::Valid { cost, .. } => object["exact_cost"] = json!(cost.to_string()),
             }
             Ok(object)
         })
+    }
+
+    fn state(
+        &self,
+        atoms: Vec<String>,
+        values: std::collections::BTreeMap<String, planward::Number>,
+    ) -> PyResult<State> {
+        Ok(State { problem: self.0.clone(), state: self.0.state(&atoms, values).map_err(raise)? })
     }
 
     fn ground_actions(&self, py: Python) -> PyResult<Py<PyAny>> {

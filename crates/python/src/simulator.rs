@@ -84,10 +84,6 @@ impl Simulator {
         self.wrap(self.0.with_dependent(|_, simulator| simulator.initial_state()))
     }
 
-    fn restore(&self, atoms: Vec<String>, values: BTreeMap<String, Number>) -> PyResult<State> {
-        Ok(self.wrap(self.0.with_dependent(|_, simulator| simulator.state(&atoms, values)).map_err(raise)?))
-    }
-
     fn is_goal(&self, py: Python, state: &State) -> PyResult<bool> {
         self.with(py, state, |simulator, state| simulator.is_goal(state))
     }

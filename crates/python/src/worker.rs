@@ -96,3 +96,20 @@ pub fn run<T: Send + 'static>(
         }
     }
 }
+
+/// Runs `work` on the calling thread without the GIL, for data that cannot move. A signal still stops it.
+pub fn run_here<T: Send>(
+    py: Python,
+    limits: Limits,
+    work: impl FnOnce(&mut Budget) -> Result<T, planward::Error> + Send,
+) -> PyResult<T> {
+    let (cancel, (sender, signals)) = (limits.cancel.clone(), mpsc::channel());
+    let mut budget = Budget::new(limits).observe(move |_| {
+        if let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) {
+            cancel.cancel();
+            sender.send(error).ok();
+        }
+    });
+    let result = py.detach(|| work(&mut budget));
+    signals.try_recv().map_or_else(|_| result.map_err(crate::raise), Err)
+}

@@ -150,6 +150,11 @@ impl<'a> Branching<'a> {
         &self.analysis.task
     }
 
+    /// The ground actions.
+    pub fn into_actions(self) -> Vec<GroundAction> {
+        self.actions.into_iter().flatten().collect()
+    }
+
     /// The number of ground actions.
     pub fn action_count(&self) -> usize {
         self.actions.len()
@@ -161,7 +166,7 @@ impl<'a> Branching<'a> {
     }
 
     /// Whether no step has a positive reward, as far as that is known without looking at states.
-    pub(crate) fn has_only_costs(&self) -> bool {
+    pub fn has_only_costs(&self) -> bool {
         self.scores.iter().all(|score| score.1 == 0.0) && self.rewards.iter().all(|&reward| reward <= 0.0)
     }
 

@@ -157,7 +157,7 @@ impl<'a, 'b> Evaluation<'a, 'b> {
         Ok(false)
     }
 
-    fn is_true(&mut self, atom: GroundAtom) -> Result<bool, Stop> {
+    pub fn is_true(&mut self, atom: GroundAtom) -> Result<bool, Stop> {
         let predicate = &self.interpreter.model.predicates[atom.predicate];
         let Some(stratum) = predicate.stratum else {
             let is_true = if predicate.changes {

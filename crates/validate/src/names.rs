@@ -26,7 +26,8 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub(crate) fn new(model: &'a Model) -> Self {
+    /// Indexes the names of `model`.
+    pub fn new(model: &'a Model) -> Self {
         let mut actions: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (index, action) in model.actions.iter().enumerate() {
             actions.entry(action.name.to_ascii_lowercase()).or_default().push(ActionId::new(index));

@@ -24,6 +24,8 @@ pub type Outcomes = Vec<(f64, Change)>;
 struct Leaves<'a> {
     all: Vec<(&'a Effect, Frame<'a>)>,
     literals: BTreeMap<(GroundAtom, bool), u32>,
+    /// With this, each choice has only one outcome, which is drawn.
+    random: Option<fastrand::Rng>,
 }
 
 impl<'a> Leaves<'a> {
@@ -54,6 +56,12 @@ impl<'a> Leaves<'a> {
                     self.spread(part, evaluation, &mut inner, so_far).map(|()| false)
                 };
                 return evaluation.any(variables, None, frame, each).map(drop);
+            }
+            Effect::Choice(choice) if let Some(random) = &mut self.random => {
+                let mut rest = random.f64();
+                let drawn = (0..choice.outcomes.len())
+                    .find(|&place| (rest -= choice.probability(place), rest < 0.0).1);
+                return self.spread(&choice.outcomes[drawn.unwrap_or(0)], evaluation, frame, so_far);
             }
             Effect::Choice(choice) => {
                 let mut mixture = Distribution::new();
@@ -98,18 +106,51 @@ impl<'a> Interpreter<'a> {
         step: &GroundAction,
         budget: &mut Budget,
     ) -> Result<Option<Outcomes>, Stop> {
+        self.take(state, step, None, budget)
+    }
+
+    /// One of the [`Self::outcomes`], drawn by their probabilities.
+    pub fn sample(
+        &self,
+        state: &State,
+        step: &GroundAction,
+        random: &mut fastrand::Rng,
+        budget: &mut Budget,
+    ) -> Result<Option<Change>, Stop> {
+        Ok(self.take(state, step, Some(random.fork()), budget)?.and_then(|mut drawn| Some(drawn.pop()?.1)))
+    }
+
+    /// One of the [`Self::beginnings`], drawn by their probabilities.
+    pub fn sample_beginning(&self, random: &mut fastrand::Rng, budget: &mut Budget) -> Result<Change, Stop> {
+        let drawn = self.spread(
+            &self.initial_state(),
+            &self.model.chances,
+            Frame::new(&[], &[]),
+            Some(random.fork()),
+            budget,
+        )?;
+        Ok(drawn.and_then(|mut drawn| Some(drawn.pop()?.1)).unwrap_or_default())
+    }
+
+    fn take(
+        &self,
+        state: &State,
+        step: &GroundAction,
+        random: Option<fastrand::Rng>,
+        budget: &mut Budget,
+    ) -> Result<Option<Outcomes>, Stop> {
         let action = &self.model.actions[step.action];
         let mut frame = Frame::new(&action.variables, &step.arguments);
         if !Evaluation::new(self, state, budget).holds(&action.precondition, &mut frame)? {
             return Ok(None);
         }
-        self.spread(state, std::slice::from_ref(&action.effect), frame, budget)
+        self.spread(state, std::slice::from_ref(&action.effect), frame, random, budget)
     }
 
     /// The ways in which chance completes the initial state.
     pub fn beginnings(&self, budget: &mut Budget) -> Result<Outcomes, Stop> {
         Ok(self
-            .spread(&self.initial_state(), &self.model.chances, Frame::new(&[], &[]), budget)?
+            .spread(&self.initial_state(), &self.model.chances, Frame::new(&[], &[]), None, budget)?
             .unwrap_or_default())
     }
 
@@ -118,11 +159,12 @@ impl<'a> Interpreter<'a> {
         state: &State,
         effects: &'a [Effect],
         mut frame: Frame<'a>,
+        random: Option<fastrand::Rng>,
         budget: &mut Budget,
     ) -> Result<Option<Outcomes>, Stop> {
         let (mut evaluation, mut leaves, mut distribution) = (
             Evaluation::new(self, state, budget),
-            Leaves::default(),
+            Leaves { random, ..Leaves::default() },
             Distribution::from([(Vec::new(), 1.0)]),
         );
         effects

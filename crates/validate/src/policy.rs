@@ -124,13 +124,13 @@ impl Lookup {
 /// Runs of a model in which scores are kept outside the states.
 pub struct Scoring<'a, 'b> {
     interpreter: &'b Interpreter<'a>,
-    is_consulted: Vec<bool>,
+    is_consulted: &'b [bool],
 }
 
 impl<'a, 'b> Scoring<'a, 'b> {
-    /// For the model of `interpreter`.
-    pub fn new(interpreter: &'b Interpreter<'a>) -> Self {
-        Self { interpreter, is_consulted: interpreter.model.consulted_functions() }
+    /// For the model of `interpreter`, with its [`Model::consulted_functions`].
+    pub fn with(interpreter: &'b Interpreter<'a>, is_consulted: &'b [bool]) -> Self {
+        Self { interpreter, is_consulted }
     }
 
     /// The state after `change`, and the reward of the step: how the metric improves or, without one, minus one.
@@ -168,8 +168,12 @@ struct Walk {
 
 impl Walk {
     fn new(interpreter: &Interpreter, lookup: &Lookup, budget: &mut Budget) -> Result<Self, Stop> {
-        let (scoring, mut walk, mut atoms) =
-            (Scoring::new(interpreter), Self::default(), IndexSet::<_, FxBuildHasher>::default());
+        let is_consulted = interpreter.model.consulted_functions();
+        let (scoring, mut walk, mut atoms) = (
+            Scoring::with(interpreter, &is_consulted),
+            Self::default(),
+            IndexSet::<_, FxBuildHasher>::default(),
+        );
         let mut states = IndexSet::<(Vec<u32>, BTreeMap<Fluent, Number>), FxBuildHasher>::from_iter([(
             vec![u32::MAX],
             BTreeMap::new(),

@@ -6,6 +6,7 @@ mod dot;
 mod gantt;
 mod partial_order;
 mod planning_graph;
+mod policy;
 mod search_tree;
 mod svg;
 

@@ -31,7 +31,7 @@ impl Interpreted<'_> {
             return Ok(None);
         };
         budget.tick(20 * before.0.atoms.len())?;
-        let mut after = self.simulator.after(before, &change);
+        let mut after = self.simulator.problem.after(before, &change);
         let measure =
             |state: &State, length| interpreter.measure(&state.0, length, &number::from_integer(length));
         let rise = measure(&after, 1)

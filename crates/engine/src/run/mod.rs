@@ -1,19 +1,24 @@
 //! A run: picks the way to solve a problem, lets a portfolio search, and validates what it finds.
 
+mod belief;
 mod classical;
+pub(crate) mod explicit;
 mod guided;
 mod hierarchical;
+mod nondeterministic;
 mod numeric;
+mod probabilistic;
 mod temporal;
 
 use planward_base::Stop;
 use planward_classical::Analysis;
 use planward_ground::normal::Normal;
 use planward_ground::{CostScale, Task};
-use planward_model::{Decomposition, Diagnostic, Feature, Span, number};
+use planward_model::{Decomposition, Diagnostic, Feature, Span, Uncertainty, number};
 use planward_search::{Aim, Conclusion, Cost, Member, Portfolio, Verdict};
 
 use crate::outcome::json_number;
+use crate::request::usage;
 use crate::{
     Budget, Error, Event, Method, Mode, Number, Options, Outcome, Problem, Reason, Solution, Status, Step,
     members,
@@ -58,8 +63,24 @@ pub fn solve(
 impl Run<'_> {
     fn solve(&mut self, budget: &mut Budget) -> Result<Status, Stop> {
         let model = &self.problem.model;
-        if let Some((_, (feature, span))) = model.uncertainty() {
-            return Ok(self.refuse(&Diagnostic::unsupported("this version of planward", feature, span)));
+        let Options { objective, discount, epsilon, horizon, guarantee, method, .. } = *self.options;
+        let (uncertainty, is_probabilistic) = (model.uncertainty(), model.is_probabilistic());
+        if !is_probabilistic && (objective.is_some() || discount.or(epsilon).is_some() || horizon.is_some()) {
+            return Ok(self.fail(usage(
+                "an objective, a discount, an epsilon and a horizon are for tasks with probabilities",
+            )));
+        } else if guarantee.is_some() && !matches!(uncertainty, Some((Uncertainty::Nondeterministic, _))) {
+            return Ok(
+                self.fail(usage("a guarantee is for tasks with `oneof` effects whose states are seen"))
+            );
+        } else if let Some(method) = method.filter(|method| method.is_probabilistic() && !is_probabilistic) {
+            return Ok(self.refuse(&Diagnostic::error(
+                Diagnostic::UNSUPPORTED,
+                None,
+                format!("method `{}` cannot handle a task without probabilities", method.name()),
+            )));
+        } else if let Some((kind, cause)) = uncertainty {
+            return Ok(self.solve_uncertain(kind, cause, budget).unwrap_or_else(|error| self.fail(error)));
         }
         if let Some(estimate) = &self.options.estimate {
             return self.solve_guided(estimate, budget);
@@ -74,6 +95,28 @@ impl Run<'_> {
             }
             (_, Some(_)) => self.solve_numeric(&Normal::new(model, budget)?, budget),
             (None, None) => self.solve_classical(&Normal::new(model, budget)?, budget),
+        }
+    }
+
+    fn solve_uncertain(
+        &mut self,
+        kind: Uncertainty,
+        cause: (Feature, Span),
+        budget: &mut Budget,
+    ) -> Result<Status, Error> {
+        if self.options.estimate.is_some() {
+            return Ok(self.refuse(&Diagnostic::unsupported("a heuristic of your own", cause.0, cause.1)));
+        } else if let Some(refusal) =
+            self.named_method(cause).filter(|_| !self.options.method.is_some_and(Method::is_probabilistic))
+        {
+            return Ok(self.refuse(&refusal));
+        }
+        match (&self.problem.explicit, kind) {
+            (Some(model), _) => Ok(self.solve_listed(model, self.options, budget)),
+            (_, Uncertainty::Probabilistic) => self.solve_probabilistic(budget),
+            (_, Uncertainty::PartiallyObservable) => self.solve_hidden(budget),
+            (_, Uncertainty::Nondeterministic) => self.solve_nondeterministic(budget),
+            _ => self.solve_with_beliefs(kind == Uncertainty::Conformant, budget),
         }
     }
 
@@ -196,6 +239,12 @@ impl Run<'_> {
                 return Ok(None);
             }
         };
+        Ok(Some(self.adopt(steps, decomposition, cost)))
+    }
+
+    /// Makes a validated plan the solution if it is the best. Returns its badness.
+    fn adopt(&mut self, steps: Vec<Step>, decomposition: Option<Decomposition>, cost: Number) -> Number {
+        let model = &self.problem.model;
         let ends = steps.iter().filter_map(|step| Some(step.timing.as_ref()?.end()));
         let makespan = model.temporal().map(|_| ends.max().unwrap_or_default());
         let solution = Solution {
@@ -211,7 +260,7 @@ impl Run<'_> {
         if self.outcome.solution.as_ref().is_none_or(|best| badness < self.badness(best)) {
             (self.on_event)(Event::Plan(self.outcome.solution.insert(solution)));
         }
-        Ok(Some(badness))
+        badness
     }
 
     fn conclude<T>(&mut self, conclusion: &Conclusion<T>, scale: &CostScale) -> Status {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::{Budget, Encoding, Error, Heuristic, Method, Options, Picture, Problem, Status, Step, read_file};
 use clap::{Args, ValueEnum};
 
+use super::policy::{PolicyArguments, policy_of};
 use super::{Files, LimitArguments, encodings, heuristics, methods, output};
 
 #[derive(Args)]
@@ -37,6 +38,10 @@ enum Subject {
     Schedule,
     /// How a hierarchical plan comes from its tasks
     Decomposition,
+    /// What a policy or a branching plan does
+    Policy,
+    /// How the bounds on the value of a policy close in
+    Convergence,
 }
 
 #[derive(Args)]
@@ -46,7 +51,7 @@ pub struct DrawArguments {
     subject: Subject,
     #[command(flatten)]
     files: Files,
-    /// For `order` and `schedule`: this plan, in place of one that is found now
+    /// For `order`, `schedule` and `policy`: this plan, in place of one that is found now
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     /// For `schedule`: a lane for each object of this type [default: for each first argument]
@@ -63,6 +68,8 @@ pub struct DrawArguments {
     /// Write Graphviz's DOT in place of SVG
     #[arg(long)]
     dot: bool,
+    #[command(flatten)]
+    policy: PolicyArguments,
 }
 
 #[derive(Args)]
@@ -80,7 +87,7 @@ pub struct DimacsArguments {
 }
 
 /// Loads a problem and prints what `work` makes of it.
-fn print(
+pub fn print(
     files: &Files,
     limits: &LimitArguments,
     json: bool,
@@ -114,8 +121,11 @@ pub fn deorder(arguments: &DeorderArguments) -> u8 {
 }
 
 pub fn draw(arguments: &DrawArguments) -> u8 {
-    let options =
-        Options { method: arguments.method, heuristics: arguments.heuristic.clone(), ..Options::default() };
+    let options = Options {
+        method: arguments.method,
+        heuristics: arguments.heuristic.clone(),
+        ..arguments.policy.options()
+    };
     print(&arguments.files, &arguments.limits, false, |problem, budget| {
         let plan = |budget: &mut Budget| -> Result<Vec<Step>, Error> {
             match &arguments.plan {
@@ -136,8 +146,21 @@ pub fn draw(arguments: &DrawArguments) -> u8 {
                     Error::new(Status::UsageError, "usage", "the problem has no `(:htn ...)`")
                 })?
             }
-            Subject::Schedule if arguments.dot => {
-                return Err(Error::new(Status::UsageError, "usage", "a Gantt chart has no form in DOT"));
+            Subject::Policy => problem
+                .policy_picture(&policy_of(problem, arguments.plan.as_ref(), &options, budget)?, budget)?,
+            Subject::Schedule | Subject::Convergence if arguments.dot => {
+                return Err(Error::new(Status::UsageError, "usage", "a chart has no form in DOT"));
+            }
+            Subject::Convergence => {
+                let outcome = problem.solve_within(&options, budget, &mut |_| {});
+                let plot = outcome.policy.as_ref().and_then(|found| found.convergence_svg());
+                return plot.ok_or_else(|| {
+                    outcome.into_policy().err().unwrap_or(Error::new(
+                        Status::UsageError,
+                        "usage",
+                        "this task is solved without bounds that close in",
+                    ))
+                });
             }
             Subject::Schedule => {
                 return Ok(problem.timeline(&plan(budget)?, arguments.agents.as_deref(), budget)?.to_svg());

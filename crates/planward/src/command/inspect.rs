@@ -19,12 +19,9 @@ pub struct CheckArguments {
 
 #[derive(Args)]
 pub struct ValidateArguments {
-    /// The domain file
-    domain: PathBuf,
-    /// The problem file
-    problem: PathBuf,
-    /// The plan file
-    solution: PathBuf,
+    /// The domain and the problem, or one file with both or with an explicit model, and then the plan or policy
+    #[arg(value_name = "FILE", num_args = 2..=3, required = true)]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     limits: LimitArguments,
     /// Print one JSON object, whatever the outcome
@@ -48,9 +45,9 @@ pub fn check(arguments: &CheckArguments) -> u8 {
 pub fn validate(arguments: &ValidateArguments) -> u8 {
     let mut budget = Budget::new(arguments.limits.limits()).observe(output::progress);
     let mut judge = || {
-        let problem =
-            Problem::read(vec![read_file(&arguments.domain)?, read_file(&arguments.problem)?], &mut budget)?;
-        problem.validate_within(&read_file(&arguments.solution)?, &mut budget)
+        let mut sources = arguments.files.iter().map(read_file).collect::<Result<Vec<_>, _>>()?;
+        let solution = sources.pop().expect("there are two at least");
+        Problem::read(sources, &mut budget)?.validate_within(&solution, &mut budget)
     };
     let validation = match judge() {
         Ok(validation) => validation,
@@ -61,6 +58,7 @@ pub fn validate(arguments: &ValidateArguments) -> u8 {
         Validation::Valid { cost, steps } => {
             format!("valid: {}, cost {}", output::count(*steps, "step"), number::format(cost))
         }
+        Validation::ValidPolicy(worth) => format!("valid{}", output::worth(worth, "value")),
         Validation::Invalid { diagnostic, .. } => {
             output::remark(&diagnostic.styled);
             "invalid".to_owned()

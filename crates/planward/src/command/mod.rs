@@ -4,6 +4,7 @@ mod compare;
 mod export;
 mod inspect;
 mod output;
+mod policy;
 mod solve;
 mod watchdog;
 
@@ -18,17 +19,21 @@ use clap::{Args, Parser};
 #[derive(Parser)]
 #[command(name = "planward", version)]
 enum Command {
-    /// Find a plan, or prove that there is none
+    /// Find a plan or a policy, or prove that there is none
     Solve(solve::Arguments),
-    /// Check a plan against a domain and a problem
+    /// Check a plan or a policy against a domain and a problem
     Validate(inspect::ValidateArguments),
     /// Report the mistakes in a domain, and in a problem if one is given
     Check(inspect::CheckArguments),
+    /// Run a plan or policy many times in its model
+    Simulate(policy::SimulateArguments),
+    /// Show how the policy changes with the discount or another number
+    Sweep(policy::SweepArguments),
     /// Run several methods on some problems and print a table
     Compare(compare::Arguments),
     /// Turn a plan into a partial order, or into one script for each agent
     Deorder(export::DeorderArguments),
-    /// Draw the planning graph, a partial order, a search tree, a schedule or a decomposition
+    /// Draw the planning graph, a partial order, a search tree, a schedule, a decomposition or a policy
     Draw(export::DrawArguments),
     /// Write the SAT formula for one horizon
     Dimacs(export::DimacsArguments),
@@ -40,6 +45,8 @@ pub fn main(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
         Command::Solve(arguments) => solve::run(arguments),
         Command::Validate(arguments) => inspect::validate(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
+        Command::Simulate(arguments) => policy::simulate(&arguments),
+        Command::Sweep(arguments) => policy::sweep(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
         Command::Deorder(arguments) => export::deorder(&arguments),
         Command::Draw(arguments) => export::draw(&arguments),
@@ -49,7 +56,7 @@ pub fn main(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
 
 #[derive(Args)]
 struct Files {
-    /// The domain file
+    /// The domain file, or an explicit model (.mdp, .pomdp, .toml)
     domain: PathBuf,
     /// The problem file, unless the domain file holds the problem too
     problem: Option<PathBuf>,

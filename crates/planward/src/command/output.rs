@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Diagnostic, Outcome, Progress, Reason, Status, number};
+use crate::{Diagnostic, Objective, Outcome, Progress, Reason, Status, Worth, number};
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
@@ -83,7 +83,8 @@ pub fn outcome(outcome: &Outcome, json: bool) -> u8 {
         .partial_order
         .as_ref()
         .map(ToString::to_string)
-        .or_else(|| outcome.solution.as_ref().map(ToString::to_string));
+        .or_else(|| outcome.solution.as_ref().map(ToString::to_string))
+        .or_else(|| outcome.policy.as_ref().map(ToString::to_string));
     outcome_as(outcome, plan)
 }
 
@@ -119,6 +120,28 @@ fn summary(outcome: &Outcome) -> Option<String> {
             number::format(&solution.cost)
         );
     }
+    if let Some(found) = &outcome.policy {
+        let ((size, noun), policy) = (found.size(), &found.policy);
+        let measure = match policy.objective {
+            Some(Objective::Probability) => "probability of reaching the goal",
+            Some(Objective::Cost) => "expected cost",
+            _ => "expected reward",
+        };
+        line += &format!(": {}{}", count(size, noun), worth(&found.worth, measure));
+        line.extend(
+            policy
+                .discount
+                .filter(|&discount| discount < 1.0)
+                .map(|discount| format!(" at discount {discount}")),
+        );
+        line.extend(
+            policy
+                .guarantee
+                .map(|guarantee| format!(", {}", guarantee.name()))
+                .into_iter()
+                .chain(found.optimal.then(|| ", optimal".to_owned())),
+        );
+    }
     if let Some(makespan) = outcome.solution.as_ref().and_then(|solution| solution.makespan.as_ref()) {
         line += &format!(", makespan {}", number::format(makespan));
     }
@@ -133,6 +156,24 @@ fn summary(outcome: &Outcome) -> Option<String> {
         line += &format!("; no plan costs less than {}", number::format(bound));
     }
     Some(format!("{line} ({:.3} s)", outcome.statistics.seconds))
+}
+
+/// What a policy is worth, to follow other words.
+pub fn worth(worth: &Worth, measure: &str) -> String {
+    // Bounds are rounded outwards, so that they stay true.
+    let round = |value: f64, way: fn(f64) -> f64| way(value * 1e7) / 1e7 + 0.0;
+    let value = worth.value.zip(worth.bounds).map(|(value, [lower, upper])| {
+        format!(
+            ", {measure} {} in [{}, {}]",
+            round(value, f64::round),
+            round(lower, f64::floor),
+            round(upper, f64::ceil)
+        )
+    });
+    value
+        .into_iter()
+        .chain(worth.worst_case.as_ref().map(|cost| format!(", cost {} at worst", number::format(cost))))
+        .collect()
 }
 
 /// "1 step", "2 steps".

@@ -11,7 +11,11 @@ use crate::{
 };
 use clap::Args;
 
+use super::policy::PolicyArguments;
 use super::{Files, LimitArguments, encodings, heuristics, methods, output, watchdog};
+
+/// How long an interrupted run may take to judge its policy.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -61,12 +65,17 @@ pub struct Arguments {
     seed: Option<u64>,
     #[command(flatten)]
     limits: LimitArguments,
-    /// Also write the plan to this file, replacing it with each better plan
+    /// Also write the plan or policy to this file, replacing it with each better plan
     #[arg(long, value_name = "FILE")]
     plan_file: Option<PathBuf>,
     /// Print one JSON object, whatever the outcome
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    policy: PolicyArguments,
+    /// For a POMDP: write the alpha vectors to this file, in SARSOP's XML if it ends in .policy and else as pomdp-solve does
+    #[arg(long, value_name = "FILE")]
+    alpha_file: Option<PathBuf>,
 }
 
 /// What is known so far. Whoever holds it may write output.
@@ -74,6 +83,8 @@ struct Interim {
     outcome: Outcome,
     write_failed: bool,
     as_tree: bool,
+    /// Whether an interrupted run still has a policy to judge.
+    is_patient: bool,
 }
 
 fn lock(interim: &Mutex<Interim>) -> MutexGuard<'_, Interim> {
@@ -104,9 +115,13 @@ pub fn run(arguments: Arguments) -> u8 {
         outcome: Outcome::new(Status::Unknown(Reason::GaveUp)),
         write_failed: false,
         as_tree: arguments.tree,
+        is_patient: false,
     }));
     let (watched, mode) = (interim.clone(), options.mode);
     watchdog::watch(limits, move |reason, elapsed| {
+        if reason == Reason::Interrupted && lock(&watched).is_patient {
+            std::thread::sleep(PATIENCE);
+        }
         let mut interim = lock(&watched);
         interim.outcome.status = if interim.outcome.solution.is_some() && mode != Mode::Optimal {
             Status::Solved
@@ -118,7 +133,13 @@ pub fn run(arguments: Arguments) -> u8 {
     });
     let checked = options
         .check()
-        .and_then(|()| arguments.check_plan_file())
+        .and_then(|()| {
+            arguments
+                .plan_file
+                .iter()
+                .chain(&arguments.alpha_file)
+                .try_for_each(|path| arguments.check_output(path))
+        })
         .map_err(|message| Error::new(Status::UsageError, "usage", message));
     let problem = match checked.and_then(|()| arguments.load(&mut budget)) {
         Ok(problem) => problem,
@@ -127,6 +148,7 @@ pub fn run(arguments: Arguments) -> u8 {
             return output::outcome(&error.into(), json);
         }
     };
+    lock(&interim).is_patient = problem.is_probabilistic();
     if !json {
         output::diagnostics(problem.warnings());
     }
@@ -136,6 +158,7 @@ pub fn run(arguments: Arguments) -> u8 {
         Event::Done(outcome) => {
             let mut interim = lock(&interim);
             interim.outcome = arguments.complete(&problem, outcome.clone());
+            arguments.record_policy(&mut interim);
             interim.finish(json)
         }
         _ => {}
@@ -164,13 +187,19 @@ impl Arguments {
             fewest_steps,
             threads,
             seed,
-            ..Options::default()
+            ..self.policy.options()
         }
     }
 
     fn load(&self, budget: &mut Budget) -> Result<Problem, Error> {
         let problem = Problem::read(self.files.read()?, budget)?;
         self.agents.iter().try_for_each(|kind| problem.agents(kind).map(drop))?;
+        if self.alpha_file.is_some() && !problem.is_pomdp() {
+            return Err(Error::new(Status::UsageError, "usage", "only a POMDP has alpha vectors"));
+        }
+        if self.partial_order || self.agents.is_some() {
+            problem.require_sequences("a partial order")?;
+        }
         Ok(problem)
     }
 
@@ -192,8 +221,7 @@ impl Arguments {
     }
 
     /// Finds out before a long search that its result could not be saved, or would replace an input.
-    fn check_plan_file(&self) -> Result<(), String> {
-        let Some(path) = &self.plan_file else { return Ok(()) };
+    fn check_output(&self, path: &Path) -> Result<(), String> {
         let problem = match path.canonicalize() {
             Ok(real)
                 if self.files.paths().any(|input| input.canonicalize().is_ok_and(|input| input == real)) =>
@@ -207,20 +235,32 @@ impl Arguments {
         Err(format!("the plan file `{}` {problem}", path.display()))
     }
 
+    fn record_policy(&self, interim: &mut Interim) {
+        let Some(found) = &interim.outcome.policy else { return };
+        let alpha = self.alpha_file.as_ref().and_then(|path| {
+            Some((path, found.alpha_file(path.extension().is_some_and(|ending| ending == "policy"))?))
+        });
+        for (path, text) in self.plan_file.iter().map(|path| (path, found.to_file())).chain(alpha) {
+            interim.write_failed |= !save(path, &text);
+        }
+    }
+
     fn record(&self, solution: &Solution, interim: &mut Interim) {
         if self.anytime && !self.json {
             output::remark(&format!("found a plan of cost {}", number::format(&solution.cost)));
         }
         if let Some(path) = &self.plan_file {
-            let written = replace(path, &solution.to_string());
-            interim.write_failed = written
-                .inspect_err(|error| {
-                    output::remark(&format!("error: cannot write `{}`: {error}", path.display()))
-                })
-                .is_err();
+            interim.write_failed = !save(path, &solution.to_string());
         }
         interim.outcome.solution = Some(solution.clone());
     }
+}
+
+/// Says whether the file could be written.
+fn save(path: &Path, text: &str) -> bool {
+    replace(path, text)
+        .inspect_err(|error| output::remark(&format!("error: cannot write `{}`: {error}", path.display())))
+        .is_ok()
 }
 
 fn folder_of(path: &Path) -> &Path {

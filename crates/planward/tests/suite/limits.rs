@@ -8,7 +8,11 @@ use crate::support::{command, delivery, endless_puzzle, folder_with, options, ru
 fn a_stop_at_any_tick_is_reported_as_one() {
     let problem = delivery();
     let automatic = [Mode::First, Mode::Anytime, Mode::Optimal].map(|mode| options(mode, None, &[]));
-    for options in Method::ALL.iter().map(|&method| options(Mode::First, Some(method), &[])).chain(automatic)
+    for options in Method::ALL
+        .iter()
+        .filter(|method| !method.is_probabilistic())
+        .map(|&method| options(Mode::First, Some(method), &[]))
+        .chain(automatic)
     {
         let mut stops = 0;
         for ticks in std::iter::successors(Some(0), |ticks| Some(ticks + ticks / 50 + 37)) {

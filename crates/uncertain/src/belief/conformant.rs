@@ -16,15 +16,16 @@ use super::space::{Beliefs, diagram};
 const MOST_CASES: usize = 300;
 
 /// The initial states that a plan is sought for.
-pub struct Sample<'a, 'b> {
-    beliefs: &'b Beliefs<'a>,
+pub struct Sample<'a> {
+    branching: std::sync::Arc<crate::Branching<'a>>,
+    open: Vec<planward_ground::VariableId>,
     contexts: Vec<FixedBitSet>,
     /// For each context that a precondition or the goal has, its cases.
     cases: IndexMap<FixedBitSet, Vec<FixedBitSet>>,
 }
 
-impl<'a, 'b> Sample<'a, 'b> {
-    pub(super) fn new(beliefs: &'b mut Beliefs<'a>, budget: &mut Budget) -> Result<Self, Stop> {
+impl<'a> Sample<'a> {
+    pub(super) fn new(beliefs: &mut Beliefs<'a>, budget: &mut Budget) -> Result<Self, Stop> {
         let (branching, open) = (beliefs.branching.clone(), beliefs.uncertain[..beliefs.open].to_vec());
         let (task, mut cases) = (branching.task(), IndexMap::new());
         let (contexts, whole) = (
@@ -68,12 +69,12 @@ impl<'a, 'b> Sample<'a, 'b> {
                 found.into_iter().map(|case| case.into_iter().map(|place| places[place]).collect()).collect(),
             );
         }
-        Ok(Self { beliefs, contexts, cases })
+        Ok(Self { branching: branching.clone(), open, contexts, cases })
     }
 
     /// The classical task for the sample, unless it has no plan.
     pub fn task(&self, budget: &mut Budget) -> Result<Option<Task>, Stop> {
-        let (branching, open) = (&self.beliefs.branching, &self.beliefs.uncertain[..self.beliefs.open]);
+        let (branching, open) = (&self.branching, &self.open);
         if branching.has_goal {
             branching.task().for_worlds(
                 open,
@@ -88,7 +89,7 @@ impl<'a, 'b> Sample<'a, 'b> {
 
     /// Adds the initial state in which just these open atoms are true. Says whether that is new.
     pub fn add(&mut self, atoms: &[GroundAtom]) -> bool {
-        let (branching, open) = (&self.beliefs.branching, &self.beliefs.uncertain[..self.beliefs.open]);
+        let (branching, open) = (&self.branching, &self.open);
         let facts = atoms
             .iter()
             .map(|atom| branching.facts[atom])

@@ -52,8 +52,18 @@ impl<'a> Knowledge<'a> {
         self.beliefs.branching.action_count()
     }
 
+    /// Whether costs are kept without rounding, as a proof of the least one needs.
+    pub fn has_exact_costs(&self) -> bool {
+        self.beliefs.branching.task().scale.exact
+    }
+
+    /// Forgets what has been done and observed.
+    pub fn restart(&mut self) {
+        (self.belief, self.way) = (self.beliefs.initial.clone(), VecDeque::new());
+    }
+
     /// A first sample of the initial states, for conformant planning.
-    pub fn sample(&mut self, budget: &mut Budget) -> Result<Sample<'a, '_>, Stop> {
+    pub fn sample(&mut self, budget: &mut Budget) -> Result<Sample<'a>, Stop> {
         Sample::new(&mut self.beliefs, budget)
     }
 
