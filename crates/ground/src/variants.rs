@@ -15,7 +15,7 @@ impl Task {
         self.origins.pop();
     }
 
-    /// The task in which no operator applies where one of its `forbidden` conjunctions holds. Variables and operators
+    /// The task in which no operator applies where all the facts of one of its `forbidden` lists are false. Variables and operators
     /// keep their numbers, and derived variables are added.
     pub fn forbidding<'a, I: Iterator<Item = &'a [FactId]>>(
         &self,
@@ -37,14 +37,12 @@ impl Task {
         let (mut denied, mut denials) = (Interner::default(), Vec::new());
         for operator in self.operators() {
             let mut needs = self.preconditions[operator].to_vec();
-            for conjunction in forbidden(operator) {
-                budget.tick(20 + 5 * conjunction.len())?;
-                let (place, is_new) = denied.intern(conjunction);
+            for absent in forbidden(operator) {
+                budget.tick(20 + 5 * absent.len())?;
+                let (place, is_new) = denied.intern(absent);
                 if is_new {
                     let head = task.add_variable([None, None], 1, Some(0));
-                    for other in conjunction.iter().flat_map(|&fact| {
-                        self.facts(self.variable_of[fact]).filter(move |&other| other != fact)
-                    }) {
+                    for &other in absent {
                         let body = task.conditions.push([other]);
                         task.axioms.push(Axiom { head, body });
                     }

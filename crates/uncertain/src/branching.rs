@@ -292,6 +292,17 @@ impl<'a> Branching<'a> {
         Some(self.model.show_atom(&atom).to_ascii_lowercase())
     }
 
+    /// What a fact says in the model's own atoms.
+    pub(crate) fn literals(&self, fact: FactId) -> Vec<String> {
+        let denials = || {
+            self.task()
+                .facts(self.task().variable_of[fact])
+                .filter_map(|other| Some(format!("(not {})", self.atom_name(other)?)))
+                .collect()
+        };
+        self.atom_name(fact).map_or_else(denials, |name| vec![name])
+    }
+
     pub(crate) fn action_name(&self, choice: u32) -> Option<String> {
         self.actions[choice as usize].as_ref().map(|action| self.model.write_step(action).to_string())
     }

@@ -12,7 +12,7 @@ use crate::policy::sequence_graph;
 use crate::{Budget, Error, Mode, Options, PolicySolution, Status, Step, members};
 
 /// The ticks of the first turn of each method.
-const FIRST_TURN: u64 = 200_000_000;
+const FIRST_TURN: u64 = 10_000_000;
 
 /// A plan, or none if it is proved that there is none.
 type Finding = Option<Vec<PlanNode>>;

@@ -4,6 +4,7 @@ use planward_model::{Action, ActionId, Diagnostic, Feature};
 
 use super::Reader;
 use super::expression::Elapsed;
+use super::leniency::Slip;
 use crate::tree::{Node, Nodes};
 
 const FIELDS: [&str; 4] = [":parameters", ":precondition", ":effect", ":observe"];
@@ -38,6 +39,7 @@ impl<'a> Reader<'a> {
             let (precondition, effect, durative) = self.durative(first, rest);
             (arity, precondition, effect, Some(Box::new(durative)))
         };
+        let mut spelling = first.spelling().to_owned();
         // A plan could not say which of the two it means.
         if let Some(earlier) = self.actions.insert((name, arity), ActionId::new(self.model.actions.len())) {
             let error = Diagnostic::error(
@@ -45,13 +47,18 @@ impl<'a> Reader<'a> {
                 first.span(),
                 format!("there are two actions called {}", first.quote()),
             );
-            self.report(error.related(self.model.actions[earlier].span, "the first one"));
+            // No name that is written can hold a comma, so this one is new.
+            spelling = format!("{spelling},{}", self.model.actions.len() + 1);
+            self.slips.push((
+                error.related(self.model.actions[earlier].span, "the first one"),
+                Slip::Read(format!("this one is called `{spelling}`")),
+            ));
         }
         self.scope.clear();
         let variables = std::mem::take(&mut self.variables);
-        let name = first.spelling().to_owned();
+
         self.model.actions.push(Action {
-            name,
+            name: spelling,
             variables,
             arity,
             precondition,

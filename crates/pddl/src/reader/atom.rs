@@ -2,11 +2,15 @@
 
 use planward_model::{Atom, Diagnostic, Feature, FunctionId, PredicateId, Span, TaskName, Term, Variable};
 
+use super::leniency::Slip;
 use super::{Reader, arguments};
 use crate::tree::Node;
 
 /// The most variables in scope at once. Joins recurse once for each.
 pub const MAX_VARIABLES: usize = 256;
+
+/// Further mismatches of types are errors at once.
+const MAX_SLIPS: usize = 10_000;
 
 /// What a list of arguments is passed to.
 #[derive(Clone, Copy)]
@@ -131,11 +135,38 @@ impl<'a> Reader<'a> {
                 node.quote(),
                 position + 1
             );
-            self.report(
-                Diagnostic::error("type-mismatch", node.span(), message).related(declared, "declared here"),
-            );
+            let error =
+                Diagnostic::error("type-mismatch", node.span(), message).related(declared, "declared here");
+            if let Callee::Predicate(predicate) = callee
+                && self.slips.len() < MAX_SLIPS
+            {
+                self.slips.push((
+                    error,
+                    Slip::Mismatch(
+                        predicate,
+                        position,
+                        self.variables.is_empty() && self.foreign_objects == usize::MAX,
+                    ),
+                ));
+                return true;
+            }
+            self.report(error);
         }
         fits
+    }
+
+    pub(super) fn unknown_object(&self, node: Node) -> Diagnostic {
+        let objects = self.model.objects.iter().map(|object| object.name.as_str());
+        let mut error = self.unknown(
+            "unknown-object",
+            "object",
+            node,
+            self.scope.iter().map(|&(name, _)| name).chain(objects),
+        );
+        error.help.get_or_insert_with(|| {
+            "declare it in the problem's `(:objects ...)` or the domain's `(:constants ...)`".to_owned()
+        });
+        error
     }
 
     pub(super) fn term(&mut self, node: Node<'a>) -> Option<Term> {
@@ -169,17 +200,7 @@ impl<'a> Reader<'a> {
             return found;
         }
         let Some(&object) = self.objects.get(word) else {
-            let objects = self.model.objects.iter().map(|object| object.name.as_str());
-            let mut error = self.unknown(
-                "unknown-object",
-                "object",
-                node,
-                self.scope.iter().map(|&(name, _)| name).chain(objects),
-            );
-            error.help.get_or_insert_with(|| {
-                "declare it in the problem's `(:objects ...)` or the domain's `(:constants ...)`".to_owned()
-            });
-            self.report(error);
+            self.report(self.unknown_object(node));
             return None;
         };
         if object.index() >= self.foreign_objects {

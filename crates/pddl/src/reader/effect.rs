@@ -40,7 +40,12 @@ impl<'a> Reader<'a> {
                 let amount = self.expression(amount, elapsed);
                 self.update(node, target, amount)?
             }
-            "probabilistic" | "oneof" => self.choice(node, elapsed)?,
+            "probabilistic" | "oneof" => {
+                let outer = std::mem::replace(&mut self.is_in_choice, self.foreign_objects != usize::MAX);
+                let choice = self.choice(node, elapsed);
+                self.is_in_choice = outer;
+                choice?
+            }
             _ => Effect::Add(self.changed_atom(node)?),
         })
     }
@@ -95,6 +100,18 @@ impl<'a> Reader<'a> {
             let help = "an effect says exactly which atoms become true or false; `when` makes it depend on the state";
             self.report(error.help(help.to_owned()));
             return None;
+        }
+        let predicate =
+            node.head().and_then(|head| self.predicates.get(head)).copied().filter(|_| self.is_in_choice);
+        for (place, argument) in node.tail().enumerate() {
+            let kind = predicate
+                .and_then(|predicate| self.model.predicates[predicate].parameters.get(place))
+                .map(|parameter| parameter.kind);
+            if let Some(kind) = kind.filter(|_| {
+                argument.word().is_some_and(|word| !word.starts_with('?') && !self.objects.contains_key(word))
+            }) {
+                self.declare_implicitly(argument, kind, self.unknown_object(argument));
+            }
         }
         let atom = self.atom(node, &KEYWORDS)?;
         self.check_not_derived(&atom, "an effect cannot change it");

@@ -14,6 +14,7 @@ mod effect;
 mod expression;
 mod hierarchy;
 mod layout;
+mod leniency;
 mod problem;
 mod requirements;
 mod types;
@@ -37,6 +38,9 @@ struct Reader<'a> {
     model: Model,
     log: &'a mut Log,
     damaged: Vec<Span>,
+    /// Whether an outcome of an action is being read.
+    is_in_choice: bool,
+    slips: Vec<(Diagnostic, leniency::Slip)>,
     types: Names<'a, TypeId>,
     /// The types made for `either`, by their sorted members.
     unions: FxHashMap<Vec<TypeId>, TypeId>,
@@ -114,6 +118,8 @@ impl<'a> Reader<'a> {
             model: Model::default(),
             log,
             damaged: trees.iter().flat_map(|tree| tree.damaged.iter().copied()).collect(),
+            slips: Vec::new(),
+            is_in_choice: false,
             types: Names::default(),
             unions: FxHashMap::default(),
             overlaps: FxHashMap::default(),
@@ -148,6 +154,7 @@ impl<'a> Reader<'a> {
     }
 
     fn refuse_features(&mut self) {
+        self.report_slips();
         let features = &self.model.features;
         for &(one, others) in Feature::CONFLICTS.iter().chain(&self.belief_conflicts()) {
             for (other, span) in features

@@ -60,8 +60,8 @@ impl<'a> Reader<'a> {
             }
             (None, _) => {}
         }
-        self.settle_rewards(layout.sections(":metric").next().is_some());
         self.check_values();
+        self.settle_rewards(layout.sections(":metric").next().is_some());
         Ok(())
     }
 
@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
         self.model.metric = Some(Metric { expression, maximize, span: section.span() });
     }
 
-    /// Starts `total-cost` at zero unless the problem says otherwise, and warns of functions that stay undefined.
+    /// Starts `total-cost` and `reward` at zero unless the problem says otherwise, and warns of functions that stay undefined.
     fn check_values(&mut self) {
         let mut is_assigned = vec![false; self.model.functions.len()];
         let durative = self.model.actions.iter().filter_map(|action| action.durative.as_deref());
@@ -205,7 +205,7 @@ impl<'a> Reader<'a> {
         }
         for function in FunctionId::all(is_assigned.len()) {
             let Function { name, values, parameters, .. } = &self.model.functions[function];
-            if self.is_total_cost(function) {
+            if self.is_total_cost(function) || self.reward() == Some(function) && parameters.is_empty() {
                 self.model.functions[function].values.entry(Arguments::new()).or_default();
             } else if let Some(&span) = self.first_reads.get(&function)
                 && values.is_empty()

@@ -161,13 +161,12 @@ impl<'a> Reader<'a> {
         self.model.features.first_use(Feature::Rewards).and(self.functions.get(REWARD).copied())
     }
 
-    /// Rewards start at zero and are maximised unless the problem says otherwise. Expected values need a linear metric.
+    /// Rewards are maximised unless the problem says otherwise. Expected values need a linear metric.
     pub(super) fn settle_rewards(&mut self, has_metric: bool) {
         if let Some(reward) =
             self.reward().filter(|&reward| self.model.functions[reward].parameters.is_empty())
         {
-            let function = &mut self.model.functions[reward];
-            function.values.entry(Default::default()).or_default();
+            let function = &self.model.functions[reward];
             let default = Metric {
                 expression: Expression::Function(reward, Vec::new()),
                 maximize: true,

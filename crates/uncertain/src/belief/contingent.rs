@@ -12,7 +12,7 @@ use planward_model::PlanNode;
 use planward_search::{Statistics, Word};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::plan::{Next, Plan, Sequel, write};
+use super::plan::{Next, Plan, Sequel, share, write};
 use super::space::{Belief, Beliefs};
 use super::weak::{Forbidden, Outlook, Weak};
 use crate::mdp::graph::{Graph, Kind, NONE, Process};
@@ -206,5 +206,6 @@ pub(super) fn cheapest(
             ),
         ));
     }
+    share(&mut steps);
     Ok((best[0] != NONE || graph.kinds[0] == Kind::Terminal).then(|| write(listing.0, &steps, places[0])))
 }

@@ -12,7 +12,7 @@ use super::space::{Beliefs, Precondition, diagram};
 pub type Next = Option<u32>;
 
 /// What follows a step: a node, or a choice by whether a fact is seen.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Sequel {
     Go(Next),
     Test(FactId, Box<[Sequel; 2]>),
@@ -28,6 +28,31 @@ impl Sequel {
         };
         let (yes, no) = outcomes.split_at(outcomes.partition_point(|outcome| outcome.0[depth] == fact));
         Self::Test(fact, Box::new([Self::new(yes, depth + 1), Self::new(no, depth + 1)]))
+    }
+}
+
+/// Lets steps that do the same from there on share one node. The nodes that they no longer reach are left behind.
+pub fn share(steps: &mut [(OperatorId, Sequel)]) {
+    fn targets(sequel: &mut Sequel, visit: &mut impl FnMut(&mut u32)) {
+        match sequel {
+            Sequel::Go(next) => next.iter_mut().for_each(visit),
+            Sequel::Test(_, sides) => sides.iter_mut().for_each(|side| targets(side, visit)),
+        }
+    }
+    let successors = |step: &mut (_, Sequel)| {
+        let mut found = Vec::new();
+        targets(&mut step.1, &mut |next| found.push(*next));
+        found
+    };
+    let (component, mut order) = (
+        planward_base::components(&steps.iter_mut().map(successors).collect()),
+        Vec::from_iter(0..steps.len()),
+    );
+    let (mut firsts, mut same) = (rustc_hash::FxHashMap::default(), vec![0; steps.len()]);
+    order.sort_by_key(|&node| component[node]);
+    for node in order {
+        targets(&mut steps[node].1, &mut |next| *next = same[*next as usize]);
+        same[node] = *firsts.entry(steps[node].clone()).or_insert(node as u32);
     }
 }
 

@@ -71,24 +71,32 @@ impl<'a> Controller<'a> {
         }
     }
 
-    /// The facts of `state` that make `operator` lead to the facts `after`.
-    pub fn regress(&self, state: &[Word], operator: OperatorId, after: &[FactId]) -> Vec<FactId> {
-        let task = self.branching.task();
-        let mut before: Vec<_> = after
-            .iter()
-            .copied()
-            .filter(|&fact| task.fact_in(&task.effects[operator], task.variable_of[fact]).is_none())
-            .collect();
-        for effect in task.conditional_effects[operator]
-            .iter()
-            .filter(|effect| task.fact_in(after, task.variable_of[effect.fact]).is_some())
-        {
-            task.conditions[effect.condition]
-                .iter()
-                .for_each(|&need| support(task, &self.space, state, need, &mut before));
+    /// Those of the facts `after` whose variables `operator` does not set in `state`, and the facts of `state` that settle
+    /// what it does to the variables of them all.
+    pub fn trace(&self, state: &[Word], operator: OperatorId, after: &[FactId]) -> [Vec<FactId>; 2] {
+        let (task, mut reasons) = (self.branching.task(), Vec::new());
+        let mut set: Vec<_> = task.effects[operator].iter().map(|&fact| task.variable_of[fact]).collect();
+        for effect in &task.conditional_effects[operator] {
+            let (variable, condition) = (task.variable_of[effect.fact], &task.conditions[effect.condition]);
+            if task.fact_in(after, variable).is_some() {
+                condition.iter().for_each(|&need| support(task, &self.space, state, need, &mut reasons));
+                set.extend(self.space.packing.all_hold(state, condition).then_some(variable));
+            }
         }
-        task.normalise(&mut before);
+        [after.iter().copied().filter(|&fact| !set.contains(&task.variable_of[fact])).collect(), reasons]
+    }
+
+    /// The facts of `state` that make `operator` lead to the facts `after`.
+    fn regress(&self, state: &[Word], operator: OperatorId, after: &[FactId]) -> Vec<FactId> {
+        let mut before = self.trace(state, operator, after).concat();
+        self.branching.task().normalise(&mut before);
         before
+    }
+
+    /// What the main outcome of a node was to lead to.
+    pub fn intended(&self, node: u32) -> Option<Vec<FactId>> {
+        let node = &self.nodes[node as usize];
+        Some(self.nodes[node.next[node.main].1? as usize].condition.clone())
     }
 
     pub fn next_open(&mut self) -> Option<(u32, usize)> {
@@ -221,17 +229,10 @@ impl<'a> Controller<'a> {
         }
         order.sort_by_key(|&node| component[node as usize]);
         let names: Vec<_> =
-            FactId::all(task.fact_count()).map(|fact| self.branching.atom_name(fact)).collect();
-        let literals = |&fact: &FactId| match &names[fact] {
-            Some(name) => vec![name.clone()],
-            None => task
-                .facts(task.variable_of[fact])
-                .filter_map(|other| Some(format!("(not {})", names[other].as_ref()?)))
-                .collect(),
-        };
+            FactId::all(task.fact_count()).map(|fact| self.branching.literals(fact)).collect();
         let rule = |node: &Node| {
             Some(PolicyRule {
-                condition: node.condition.iter().flat_map(literals).collect(),
+                condition: node.condition.iter().flat_map(|&fact| names[fact].iter().cloned()).collect(),
                 values: Vec::new(),
                 action: self.branching.action_name(node.choice)?,
             })

@@ -1,80 +1,98 @@
-//! Partial states from which no policy reaches the goal, and the choices that they forbid.
+//! Sets of states from which no policy reaches the goal, and the choices that they forbid.
+//!
+//! A set is given by the facts that none of its states has. Unlike a partial state, that can say "the spare tyre is
+//! anywhere but here".
 
-use planward_base::{Budget, Jagged, Stop};
-use planward_ground::{FactId, Task};
-use planward_heuristics::Possibilities;
+use fixedbitset::FixedBitSet;
+use planward_base::{Budget, Stop};
+use planward_ground::{FactId, OperatorId, Task};
 
 use crate::Branching;
 
+/// The weight of a choice stops growing here.
+const MAX_WEIGHT: u64 = 200;
+
+/// Sorted facts, none of which is derived.
+pub type Absent = Vec<FactId>;
+
+/// The other values of the variables of `facts`.
+pub fn others(task: &Task, facts: impl IntoIterator<Item = FactId>) -> impl Iterator<Item = FactId> {
+    facts
+        .into_iter()
+        .filter(|&fact| !task.is_derived(fact))
+        .flat_map(|fact| task.facts(task.variable_of[fact]).filter(move |&other| other != fact))
+}
+
+/// Whether a state, given by all its facts, is in the set.
+pub fn is_among(task: &Task, state: &[FactId], absent: &[FactId]) -> bool {
+    absent.iter().all(|&fact| state[task.variable_of[fact]] != fact)
+}
+
 pub struct DeadEnds<'a> {
     branching: &'a Branching<'a>,
-    pub all: Vec<Vec<FactId>>,
-    /// For each choice, the partial states in which one of its outcomes is a dead end.
-    forbidden: Vec<Vec<Vec<FactId>>>,
-    achievers: Jagged<planward_ground::OperatorId>,
+    pub all: Vec<Absent>,
+    /// For each choice, the states in which one of its outcomes is a dead end.
+    forbidden: Vec<Vec<Absent>>,
+    /// How often each choice has led to a dead end that did not generalise.
+    offences: Vec<u64>,
 }
 
 impl<'a> DeadEnds<'a> {
     pub fn new(branching: &'a Branching) -> Self {
-        let task = branching.task();
-        let effects = task
-            .operators()
-            .flat_map(|operator| task.all_effects(operator).map(move |effect| (effect.0.index(), operator)));
-        Self {
-            branching,
-            all: Vec::new(),
-            forbidden: vec![Vec::new(); branching.actions.len()],
-            achievers: Jagged::group(task.fact_count(), effects),
-        }
+        let choices = branching.actions.len();
+        Self { branching, all: Vec::new(), forbidden: vec![Vec::new(); choices], offences: vec![0; choices] }
     }
 
     /// Whether a state, given by all its facts, is a known dead end.
     pub fn contains(&self, state: &[FactId]) -> bool {
-        let task = self.branching.task();
-        self.all.iter().any(|dead| dead.iter().all(|&fact| state[task.variable_of[fact]] == fact))
+        self.all.iter().any(|dead| is_among(self.branching.task(), state, dead))
     }
 
-    /// Adds a dead end, which `choice` leads to from states with the facts `before`.
-    pub fn add(
-        &mut self,
-        dead: Vec<FactId>,
-        cause: Option<(u32, Vec<FactId>)>,
-        budget: &mut Budget,
-    ) -> Result<(), Stop> {
-        let (branching, task) = (self.branching, self.branching.task());
-        let mut operators: Vec<_> = dead.iter().flat_map(|&fact| &self.achievers[fact]).copied().collect();
-        operators.sort_unstable();
-        operators.dedup();
-        budget.tick(operators.len() * (20 + 5 * dead.len()))?;
-        let regressed = operators
-            .into_iter()
-            .filter(|&operator| task.conditional_effects[operator].is_empty())
-            .filter_map(|operator| {
-                let mut before = Vec::new();
-                for &fact in &dead {
-                    match task.fact_in(&task.effects[operator], task.variable_of[fact]) {
-                        Some(effect) if effect != fact => return None,
-                        effect => before.extend(effect.is_none().then_some(fact)),
-                    }
-                }
-                Some((branching.choice_of[operator]?, before))
-            });
-        for (choice, mut before) in regressed.chain(cause) {
-            let (needs, known) =
-                (&task.preconditions[branching.outcomes[choice][0]], &mut self.forbidden[choice as usize]);
-            if before
-                .iter()
-                .all(|&fact| task.fact_in(needs, task.variable_of[fact]).is_none_or(|need| need == fact))
+    /// Makes weak plans shy of a choice whose dead ends would otherwise be learnt one state at a time.
+    pub fn blame(&mut self, choice: u32) {
+        self.offences[choice as usize] += 1;
+    }
+
+    /// Forbids `choice` in the states without the facts `absent`.
+    pub fn forbid(&mut self, choice: u32, mut absent: Absent, budget: &mut Budget) -> Result<(), Stop> {
+        let (task, known) = (self.branching.task(), &mut self.forbidden[choice as usize]);
+        let needs = &task.preconditions[self.branching.outcomes[choice][0]];
+        budget.tick(10 * known.len() + 4 * absent.len())?;
+        if needs.iter().all(|need| absent.binary_search(need).is_err()) {
+            absent.retain(|&fact| task.fact_in(needs, task.variable_of[fact]).is_none());
+            let covers =
+                |one: &[FactId], other: &[FactId]| one.iter().all(|fact| other.binary_search(fact).is_ok());
+            if !known.iter().any(|other| covers(other, &absent)) {
+                known.retain(|other| !covers(&absent, other));
+                known.push(absent);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a dead end, and forbids every choice where an outcome without conditional effects enters it.
+    pub fn add(&mut self, dead: Absent, budget: &mut Budget) -> Result<(), Stop> {
+        let task = self.branching.task();
+        let (is_absent, is_bound): (FixedBitSet, FixedBitSet) = (
+            dead.iter().map(|fact| fact.index()).collect(),
+            dead.iter().map(|&fact| task.variable_of[fact].index()).collect(),
+        );
+        budget.tick(10 * task.operator_count())?;
+        for operator in task.operators().filter(|&operator| task.conditional_effects[operator].is_empty()) {
+            let (effects, needs) = (&task.effects[operator], &task.preconditions[operator]);
+            let is_kept = |fact: FactId| task.fact_in(effects, task.variable_of[fact]).is_none();
+            let may_enter = |&effect: &FactId| {
+                is_bound.contains(task.variable_of[effect].index())
+                    && task
+                        .fact_in(needs, task.variable_of[effect])
+                        .is_none_or(|need| is_absent.contains(need.index()))
+            };
+            let mut after = effects.iter().chain(needs.iter().filter(|&&need| is_kept(need)));
+            if let Some(choice) = self.branching.choice_of[operator]
+                && effects.iter().any(may_enter)
+                && after.all(|fact| !is_absent.contains(fact.index()))
             {
-                before.retain(|fact| !needs.contains(fact));
-                budget.tick(10 * known.len())?;
-                let covers = |one: &[FactId], other: &[FactId]| {
-                    one.iter().all(|fact| other.binary_search(fact).is_ok())
-                };
-                if !known.iter().any(|other| covers(other, &before)) {
-                    known.retain(|other| !covers(&before, other));
-                    known.push(before);
-                }
+                self.forbid(choice, dead.iter().copied().filter(|&fact| is_kept(fact)).collect(), budget)?;
             }
         }
         self.all.push(dead);
@@ -83,52 +101,20 @@ impl<'a> DeadEnds<'a> {
 
     /// The determinised task without the forbidden choices. Its relaxation knows of them too.
     pub fn task(&self, budget: &mut Budget) -> Result<Task, Stop> {
-        let never = [Vec::new()];
-        let forbidden = |operator: planward_ground::OperatorId| {
-            self.branching.choice_of[operator]
-                .map_or(&never[..], |choice: u32| &self.forbidden[choice as usize])
+        let (never, choice_of) = ([Vec::new()], &self.branching.choice_of);
+        let forbidden = |operator: OperatorId| {
+            choice_of[operator]
+                .map_or(&never[..], |choice| &self.forbidden[choice as usize])
                 .iter()
                 .map(Vec::as_slice)
         };
-        self.branching.task().forbidding(forbidden, budget)
+        let mut task = self.branching.task().forbidding(forbidden, budget)?;
+        task.costs = choice_of
+            .iter()
+            .map(|choice| {
+                choice.map_or(1, |choice| (1 + self.offences[choice as usize].pow(2)).min(MAX_WEIGHT))
+            })
+            .collect();
+        Ok(task)
     }
-}
-
-/// A minimal part of `state` from which the relaxed `task` cannot reach the goal, if it cannot from the whole.
-pub fn generalise(
-    task: &Task,
-    estimator: &mut Possibilities,
-    state: &[FactId],
-    budget: &mut Budget,
-) -> Result<Option<Vec<FactId>>, Stop> {
-    let (basic, derived): (Vec<_>, Vec<_>) =
-        task.variables().partition(|&variable| task.layers[variable].is_none());
-    let mut facts: Vec<_> = derived
-        .iter()
-        .flat_map(|&variable| task.facts(variable).skip(1))
-        .chain(basic.iter().map(|&variable| state[variable]))
-        .collect();
-    if estimator.estimate(&facts, &[], budget)?.is_some() {
-        return Ok(None);
-    }
-    // Halving finds the few variables that matter with few explorations. Large variables are tried first.
-    let (mut basic, mut kept) = (basic, Vec::new());
-    basic.sort_by_key(|&variable| std::cmp::Reverse(task.range(variable).len()));
-    let mut open = vec![&basic[..]];
-    while let Some(part) = open.pop() {
-        let size = facts.len();
-        facts.extend(
-            part.iter()
-                .flat_map(|&variable| task.facts(variable).filter(move |&fact| fact != state[variable])),
-        );
-        if estimator.estimate(&facts, &[], budget)?.is_some() {
-            facts.truncate(size);
-            match part {
-                [variable] => kept.push(state[*variable]),
-                _ => open.extend([&part[part.len() / 2..], &part[..part.len() / 2]]),
-            }
-        }
-    }
-    kept.sort_unstable();
-    Ok(Some(kept))
 }

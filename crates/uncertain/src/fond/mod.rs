@@ -18,10 +18,13 @@ use planward_search::{
 
 use crate::Branching;
 use controller::Controller;
-use dead_ends::{DeadEnds, generalise};
+use dead_ends::{Absent, DeadEnds, is_among, others};
 
 /// A weak search starts with this many ticks, and gets more each time that it is tried with another style.
 const FIRST_TRY: u64 = 3_000_000;
+
+/// The way back from an unintended outcome is sought among this many states.
+const DETOUR: u64 = 400;
 
 /// What the search has found.
 pub enum Verdict {
@@ -105,8 +108,32 @@ impl Heuristic<Weak<'_, '_>> for Guide<'_, '_> {
     }
 }
 
-/// A dead end, with a choice and the facts under which that leads there.
-type Lesson = (Vec<FactId>, Option<(u32, Vec<FactId>)>);
+/// The number of these facts that do not hold.
+struct Missing<'a>(&'a [FactId]);
+
+impl Heuristic<Weak<'_, '_>> for Missing<'_> {
+    fn evaluate(
+        &mut self,
+        space: &mut Weak,
+        visit: &Visit,
+        _: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
+        budget.tick(2 * self.0.len())?;
+        Ok(Some(
+            self.0.iter().filter(|&&fact| !space.forward.packing.holds(visit.state, fact)).count() as Cost
+        ))
+    }
+}
+
+struct Lesson {
+    dead: Absent,
+    /// A choice, and the states in which it may lead there.
+    cause: Option<(u32, Absent)>,
+    is_general: bool,
+    /// What that outcome has changed.
+    changes: Vec<FactId>,
+}
 
 /// One try at a controller, with the dead ends that are known.
 struct Round<'a> {
@@ -117,12 +144,47 @@ struct Round<'a> {
     guides: [RelaxedPlan<'a>; 2],
     estimator: Possibilities<'a>,
     lessons: Vec<Lesson>,
+    /// How many more detours have been found than not.
+    credit: i64,
     statistics: &'a mut Statistics,
 }
 
 impl Round<'_> {
     fn facts(&self, state: &[Word]) -> Vec<FactId> {
         self.controller.space.packing.facts(state).collect()
+    }
+
+    /// A short way to where a step was meant to lead, or to another node. It keeps the controller small.
+    fn detour(
+        &mut self,
+        state: &[Word],
+        target: &[FactId],
+        budget: &mut Budget,
+    ) -> Result<Option<Vec<OperatorId>>, Stop> {
+        let start = convert(&self.controller.space, state, &mut self.forward);
+        let space = Weak {
+            forward: &mut self.forward,
+            start,
+            controller: &self.controller,
+            is_main: false,
+            buffer: state.to_vec(),
+        };
+        let queues = vec![Queue::by(&[Measure::Heuristic(0), Measure::Depth])];
+        let (mut search, mut status) = (
+            BestFirst::new(
+                space,
+                vec![Box::new(Missing(target))],
+                Settings { queues, ..Settings::default() },
+            ),
+            Status::Paused,
+        );
+        while matches!(status, Status::Paused) && search.statistics().expanded < DETOUR {
+            status = search.run(20_000, budget)?;
+        }
+        *self.statistics += Statistics { initial_h: None, ..search.statistics() };
+        self.credit += if matches!(status, Status::Found(_)) { 4 } else { -1 };
+        let Status::Found(plan) = status else { return Ok(None) };
+        planward_search::shorten(search.space(), plan, budget).map(Some)
     }
 
     fn search(
@@ -178,21 +240,41 @@ impl Round<'_> {
         budget: &mut Budget,
     ) -> Result<(), Stop> {
         let (task, facts) = (self.branching.task(), self.facts(after));
-        let holds = |dead: &&Vec<FactId>| dead.iter().all(|&fact| facts[task.variable_of[fact]] == fact);
-        budget.tick(3 * self.dead_ends.all.len())?;
-        let dead =
-            match self.dead_ends.all.iter().chain(self.lessons.iter().map(|lesson| &lesson.0)).find(holds) {
-                Some(known) => Some(known.clone()),
-                None => generalise(self.forward.task, &mut self.estimator, &facts, budget)?,
-            };
-        if let Some(dead) = dead.or_else(|| {
-            is_proved.then(|| facts.iter().copied().filter(|&fact| !task.is_derived(fact)).collect())
-        }) {
-            let cause = cause.and_then(|(before, operator)| {
-                Some((self.branching.choice_of[operator]?, self.controller.regress(before, operator, &dead)))
-            });
-            self.lessons.push((dead, cause));
-        }
+        let mut known = self.dead_ends.all.iter().chain(self.lessons.iter().map(|lesson| &lesson.dead));
+        budget.tick(3 * (self.dead_ends.all.len() + self.lessons.len() + facts.len()))?;
+        let allowed = self.forward.task;
+        // The relaxation may take a derived variable for false at any time.
+        let possible = allowed.variables().map(|variable| {
+            if allowed.layers[variable].is_some() {
+                allowed.facts(variable).last().unwrap_or_default()
+            } else {
+                facts[variable]
+            }
+        });
+        let (mut dead, is_general) = match known.find(|dead| is_among(task, &facts, dead)) {
+            Some(known) => (known.clone(), true),
+            None if self.estimator.estimate(&possible.collect::<Vec<_>>(), &[], budget)?.is_none() => {
+                (self.estimator.obstacles(budget)?, true)
+            }
+            None if is_proved => (others(task, facts.iter().copied()).collect(), false),
+            None => return Ok(()),
+        };
+        dead.retain(|&fact| !allowed.is_derived(fact));
+        dead.sort_unstable();
+        let changes = cause
+            .iter()
+            .flat_map(|(before, _)| {
+                facts.iter().copied().filter(|&fact| !self.controller.space.packing.holds(before, fact))
+            })
+            .collect();
+        let cause = cause.and_then(|(before, operator)| {
+            let [mut absent, reasons] = self.controller.trace(before, operator, &dead);
+            absent.extend(others(task, reasons));
+            absent.sort_unstable();
+            absent.dedup();
+            Some((self.branching.choice_of[operator]?, absent))
+        });
+        self.lessons.push(Lesson { dead, cause, is_general, changes });
         Ok(())
     }
 
@@ -202,12 +284,17 @@ impl Round<'_> {
         cause: Option<(&[Word], OperatorId)>,
         state: &[Word],
         is_main: bool,
+        target: Option<Vec<FactId>>,
         budget: &mut Budget,
     ) -> Result<Option<u32>, Stop> {
         if let Some(node) = self.controller.find(state, is_main, budget)? {
             return Ok(Some(node));
         }
-        let Some(plan) = self.search(state, is_main, budget)? else {
+        let detour = target
+            .filter(|_| self.credit > 0)
+            .map_or(Ok(None), |target| self.detour(state, &target, budget))?;
+        let Some(plan) = (if detour.is_some() { detour } else { self.search(state, is_main, budget)? })
+        else {
             return self.learn(cause, state, true, budget).map(|()| None);
         };
         let mut states = vec![state.to_vec()];
@@ -242,7 +329,7 @@ impl Round<'_> {
     fn run(&mut self, budget: &mut Budget) -> Result<Option<PolicyForm>, Stop> {
         let initial = self.controller.space.initial_state();
         // The root is found again at the end, since its condition may have grown.
-        while let Some(root) = self.node(None, &initial, false, budget)? {
+        while let Some(root) = self.node(None, &initial, false, None, budget)? {
             let mut is_closed = true;
             while let Some((from, outcome)) = self.controller.next_open() {
                 budget.report([
@@ -256,6 +343,7 @@ impl Round<'_> {
                     Some((&before, self.branching.outcomes[node.choice][outcome])),
                     &after,
                     is_main,
+                    self.controller.intended(from),
                     budget,
                 )?
                 else {
@@ -282,7 +370,7 @@ pub fn solve(
     budget.phase("searching");
     while branching.has_goal && !dead_ends.contains(&task.initial) {
         let analysis = Analysis::new(dead_ends.task(budget)?);
-        let (allowed, graph) = (&analysis.task, analysis.unit_relaxation(budget)?);
+        let (allowed, graph) = (&analysis.task, analysis.real_relaxation(budget)?);
         let guides = [RelaxedPlan::new(allowed, graph), RelaxedPlan::new(allowed, graph).with_lookahead()];
         let (controller, forward, estimator) =
             (Controller::new(branching), Forward::new(allowed), Possibilities::new(graph));
@@ -294,27 +382,28 @@ pub fn solve(
             guides,
             estimator,
             lessons: Vec::new(),
+            credit: 8,
             statistics,
         };
         if let Some(policy) = round.run(budget)? {
             return Ok(Verdict::Policy(policy));
         }
-        for (dead, cause) in std::mem::take(&mut round.lessons) {
-            // The first lesson rests on no other: after that outcome the goal is out of reach whatever happens.
-            if let Some((choice, _)) = cause.as_ref().filter(|_| dead_ends.all.is_empty()) {
-                let literal = |&fact: &FactId| {
-                    branching.atom_name(fact).or_else(|| {
-                        Some(format!(
-                            "(not {})",
-                            task.facts(task.variable_of[fact]).find_map(|other| branching.atom_name(other))?
-                        ))
-                    })
-                };
-                blame = branching
-                    .action_name(*choice)
-                    .map(|action| (action, dead.iter().filter_map(literal).collect::<Vec<_>>().join(" ")));
+        for Lesson { dead, cause, is_general, changes } in std::mem::take(&mut round.lessons) {
+            if let Some((choice, absent)) = cause {
+                // The first lesson rests on no other: after that outcome the goal is out of reach whatever happens.
+                if dead_ends.all.is_empty() {
+                    let literals: Vec<_> =
+                        changes.iter().flat_map(|&fact| branching.literals(fact)).collect();
+                    blame = branching.action_name(choice).map(|action| (action, literals.join(" ")));
+                }
+                dead_ends.forbid(choice, absent, budget)?;
+                if !is_general {
+                    dead_ends.blame(choice);
+                }
             }
-            dead_ends.add(dead, cause, budget)?;
+            if !dead_ends.all.contains(&dead) {
+                dead_ends.add(dead, budget)?;
+            }
         }
     }
     Ok(Verdict::Unsolvable(blame))

@@ -155,6 +155,19 @@ impl Envelope {
         ))
     }
 
+    fn is_unbounded(&self, budget: &mut Budget) -> Result<bool, Stop> {
+        let (rewards, leaks) = (&self.graph.rewards, &self.graph.leaks);
+        let may_gain = rewards.iter().zip(leaks).any(|(&reward, &leaks)| reward > 0.0 && !leaks);
+        Ok(may_gain
+            && self
+                .graph
+                .end_components(|reward| reward >= 0.0, budget)?
+                .1
+                .iter()
+                .zip(rewards)
+                .any(|(&stays, &reward)| stays && reward > 0.0))
+    }
+
     /// Finds the lost states and the end components. Says whether rewards can be collected without end.
     fn analyse(&mut self, budget: &mut Budget) -> Result<bool, Stop> {
         self.grow();
@@ -163,11 +176,8 @@ impl Envelope {
         if self.stop == f64::NEG_INFINITY {
             self.graph.mark_lost(budget)?;
         }
-        if self.graph.rewards.iter().any(|&reward| reward > 0.0) {
-            let stays = self.graph.end_components(|reward| reward >= 0.0, budget)?.1;
-            if stays.iter().zip(&self.graph.rewards).any(|(&stays, &reward)| stays && reward > 0.0) {
-                return Ok(true);
-            }
+        if self.is_unbounded(budget)? {
+            return Ok(true);
         }
         let (component, stays) = self.graph.end_components(|reward| reward == 0.0, budget)?;
         let mut first = vec![NONE; component.len()];
@@ -305,7 +315,14 @@ impl Envelope {
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
         if matches!(self.strategy, Strategy::ValueIteration | Strategy::PolicyIteration) {
-            self.graph.expand_all(process, budget)?;
+            // Endless rewards show long before all states are listed.
+            let mut most = 1 << 8;
+            while !self.graph.expand_up_to(most, process, budget)? {
+                if self.is_unbounded(budget)? {
+                    return Ok(false);
+                }
+                most *= 4;
+            }
             return Ok(!self.analyse(budget)? && self.iterate(tolerance, budget).map(|()| true)?);
         }
         let (mut due, roots) = (0, self.roots.clone());

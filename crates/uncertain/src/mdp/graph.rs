@@ -77,15 +77,25 @@ impl Graph {
         Ok(())
     }
 
-    pub fn expand_all(&mut self, process: &mut impl Process, budget: &mut Budget) -> Result<(), Stop> {
-        let mut state = 0;
-        while let Some(&kind) = self.kinds.get(state) {
-            if kind == Kind::Tip {
-                self.expand(process, state as u32, budget)?;
+    /// Expands the tips among the first `most` states. Says whether that were all.
+    pub fn expand_up_to(
+        &mut self,
+        most: usize,
+        process: &mut impl Process,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        for state in 0..most {
+            match self.kinds.get(state) {
+                None => return Ok(true),
+                Some(Kind::Tip) => self.expand(process, state as u32, budget)?,
+                Some(_) => {}
             }
-            state += 1;
         }
-        Ok(())
+        Ok(false)
+    }
+
+    pub fn expand_all(&mut self, process: &mut impl Process, budget: &mut Budget) -> Result<(), Stop> {
+        self.expand_up_to(usize::MAX, process, budget).map(drop)
     }
 
     /// For each state, the choices that may lead to it.
@@ -98,15 +108,16 @@ impl Graph {
     }
 
     /// For each state, the choice with the least worst-case `cost` among those that surely reach a terminal state of
-    /// finite value without a loop (Knuth, 1977).
+    /// finite value without a loop (Knuth, 1977). Among equals, the one with the smallest tree.
     pub fn minimax(&self, cost: impl Fn(u32) -> u64, budget: &mut Budget) -> Result<Vec<u32>, Stop> {
         let (predecessors, mut best, mut is_settled) =
             (self.predecessors(), vec![NONE; self.kinds.len()], vec![false; self.kinds.len()]);
+        let mut sizes = vec![1u64; self.owners.len()];
         let mut missing: Vec<_> = self.outcomes.iter().map(<[_]>::len).collect();
         let ends = (0..self.kinds.len())
             .filter(|&state| self.kinds[state] == Kind::Terminal && self.values[state].is_finite());
         let mut open: BinaryHeap<_> = ends.map(|state| Reverse((0u64, 0, state, NONE))).collect();
-        while let Some(Reverse((worst, depth, state, choice))) = open.pop() {
+        while let Some(Reverse((worst, size, state, choice))) = open.pop() {
             budget.tick(20 + 5 * predecessors[state].len())?;
             if std::mem::replace(&mut is_settled[state], true) {
                 continue;
@@ -114,10 +125,11 @@ impl Graph {
             best[state] = choice;
             for &choice in &predecessors[state] {
                 missing[choice as usize] -= 1;
+                sizes[choice as usize] = sizes[choice as usize].saturating_add(size);
                 if missing[choice as usize] == 0 {
                     open.push(Reverse((
                         worst.saturating_add(cost(self.labels[choice as usize])),
-                        depth + 1,
+                        sizes[choice as usize],
                         self.owners[choice as usize] as usize,
                         choice,
                     )));
