@@ -139,6 +139,7 @@ pub fn draft(normal: &Normal, mut reached: Reached, budget: &mut Budget) -> Resu
     }
     let (mut sketch, objective) = (builder.sketch, objective.flatten());
     (sketch.arithmetic, sketch.keeps_everything) = (arithmetic, normal.keeps_everything);
+    sketch.keeps_totals = normal.keeps_totals;
     sketch.task.labels = Arc::new(builder.labels);
     Ok(Some(Draft {
         sketch,

@@ -151,8 +151,10 @@ pub struct Normal<'a> {
     pub comparisons: Vec<&'a Comparison>,
     /// Every update.
     pub updates: Vec<&'a Update>,
-    /// Whether grounding keeps the actions, atoms and fluents that cannot matter to the goal.
+    /// Whether grounding keeps the actions and atoms that cannot matter to the goal.
     pub keeps_everything: bool,
+    /// Whether it keeps the fluents that nothing reads, such as a running total.
+    pub keeps_totals: bool,
 }
 
 impl<'a> Normal<'a> {
@@ -166,6 +168,7 @@ impl<'a> Normal<'a> {
             comparisons: Vec::new(),
             updates: Vec::new(),
             keeps_everything: false,
+            keeps_totals: false,
         };
         for action in &model.actions {
             budget.tick(500)?;
@@ -200,7 +203,7 @@ impl<'a> Normal<'a> {
 
     /// Like [`Self::new`], for a task whose states are the model's in full.
     pub fn whole(model: &'a Model, budget: &mut Budget) -> Result<Self, Stop> {
-        Ok(Self { keeps_everything: true, ..Self::new(model, budget)? })
+        Ok(Self { keeps_everything: true, keeps_totals: true, ..Self::new(model, budget)? })
     }
 
     /// The schemas of the actions.

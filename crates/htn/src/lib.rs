@@ -106,7 +106,12 @@ impl<'a> Hierarchy<'a> {
             });
             let shuffled = Member::new("restarting depth-first search", move |_| {
                 Ok(Box::new(Restarts::new(HEAD_START, move |round, budget| {
-                    Ok(Box::new(Tabled::new(program, Order::Shuffled(seed.wrapping_add(round)), budget)?))
+                    let order = match round % 4 {
+                        1 => Order::Ranked(None),
+                        3 => Order::Ranked(Some(seed.wrapping_add(round))),
+                        _ => Order::Shuffled(seed.wrapping_add(round)),
+                    };
+                    Ok(Box::new(Tabled::new(program, order, budget)?))
                 })))
             });
             members.extend(
@@ -142,7 +147,7 @@ impl<'a> Hierarchy<'a> {
     pub fn obstacles(&self, budget: &mut Budget) -> Result<Vec<Obstacle>, Stop> {
         let Some(program) = &self.program else { return Ok(Vec::new()) };
         let explain = |budget: &mut Budget| {
-            let mut search = Tabled::new(program, Order::Written, budget)?;
+            let mut search = Tabled::new(program, Order::Explaining, budget)?;
             search.run(u64::MAX, None, budget)?;
             search.obstacles(budget)
         };

@@ -31,6 +31,7 @@ pub struct Sketch {
     pub changes: Jagged<(u32, ChangeId)>,
     pub arithmetic: Arithmetic,
     pub keeps_everything: bool,
+    pub keeps_totals: bool,
     /// The fact for each threshold that has one, and the way back.
     fact_of: Vec<Option<FactId>>,
     threshold_of: FxHashMap<FactId, usize>,
@@ -45,6 +46,7 @@ impl Sketch {
             changes: Jagged::default(),
             arithmetic: self.arithmetic.clone(),
             keeps_everything: self.keeps_everything,
+            keeps_totals: self.keeps_totals,
             fact_of: self.fact_of.clone(),
             threshold_of: self.threshold_of.clone(),
         }
@@ -169,7 +171,7 @@ impl Sketch {
             .values()
             .map(|&threshold| &arithmetic.quantities[arithmetic.thresholds[threshold].quantity]);
         let mut open: Vec<_> = compared.chain(probes).flat_map(Sum::fluents).collect();
-        if self.keeps_everything {
+        if self.keeps_totals {
             open.extend(used.iter().flat_map(|&change| arithmetic.assignments(change)).map(|to| to.fluent));
         }
         let never = vec![false; is_risky.len()];

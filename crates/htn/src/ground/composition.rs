@@ -4,12 +4,9 @@
 //! network the sum of its tasks. These costs depend on the state alone, and most steps only change the network, so they
 //! are kept for each state.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use planward_base::{Budget, Interner, Stop};
 use planward_ground::OperatorId;
-use planward_heuristics::RelaxedPlan;
+use planward_heuristics::{MonotoneQueue, RelaxedPlan};
 use planward_search::{Advice, Cost, Heuristic, Visit, Word};
 
 use super::instantiate::Grounded;
@@ -32,6 +29,7 @@ pub struct Composition<'a> {
     costs: Vec<Cost>,
     /// For each ground method, the subtasks that have no cost yet, and the sum so far.
     waiting: Vec<(u32, Cost)>,
+    open: MonotoneQueue,
 }
 
 impl<'a> Composition<'a> {
@@ -64,6 +62,7 @@ impl<'a> Composition<'a> {
             states: Interner::default(),
             costs: Vec::new(),
             waiting: Vec::new(),
+            open: MonotoneQueue::default(),
         })
     }
 
@@ -92,7 +91,8 @@ impl<'a> Composition<'a> {
                 .iter()
                 .try_fold(0, |sum, &fact| Some(sum + step * self.relaxed.fact_cost(fact)?))
         };
-        let mut open = BinaryHeap::new();
+        let open = &mut self.open;
+        open.clear();
         self.waiting.clear();
         self.waiting.extend(grounded.methods.iter().zip(grounded.subtasks.iter()).map(
             |(method, subtasks)| match method.test.map_or(Some(0), needs) {
@@ -100,16 +100,18 @@ impl<'a> Composition<'a> {
                 None => (u32::MAX, 0),
             },
         ));
-        let offer = |costs: &mut [Cost], open: &mut BinaryHeap<_>, method: usize, cost: Cost| {
+        let offer = |costs: &mut [Cost], open: &mut MonotoneQueue, method: usize, cost: Cost| {
             let above = grounded.methods[method].task as usize;
-            if cost < costs[above] {
-                costs[above] = cost;
-                open.push(Reverse((cost, above)));
+            // Rounding down keeps the estimate admissible.
+            let cost = u32::try_from(cost).unwrap_or(u32::MAX);
+            if Cost::from(cost) < costs[above] {
+                costs[above] = cost.into();
+                open.push(cost, above as u32);
             }
         };
         (0..self.waiting.len())
             .filter(|&method| self.waiting[method].0 == 0)
-            .for_each(|method| offer(costs, &mut open, method, self.waiting[method].1));
+            .for_each(|method| offer(costs, open, method, self.waiting[method].1));
         // No method changes the cost of an action, so those need no queue.
         let price = |operator: OperatorId| {
             Some(needs(operator)? + if self.is_admissible { task.costs[operator] } else { 1 })
@@ -119,7 +121,9 @@ impl<'a> Composition<'a> {
             .iter()
             .enumerate()
             .filter_map(|(action, operator)| Some((price((*operator)?)?, action)));
-        while let Some((cost, below)) = actions.next().or_else(|| open.pop().map(|entry| entry.0)) {
+        while let Some((cost, below)) =
+            actions.next().or_else(|| open.pop().map(|(cost, task)| (cost.into(), task as usize)))
+        {
             if cost > costs[below] {
                 continue;
             }
@@ -128,7 +132,7 @@ impl<'a> Composition<'a> {
                 let (missing, sum) = &mut self.waiting[method as usize];
                 (*missing, *sum) = (*missing - 1, sum.saturating_add(cost).min(INFINITE - 1));
                 if *missing == 0 {
-                    offer(costs, &mut open, method as usize, *sum);
+                    offer(costs, open, method as usize, *sum);
                 }
             }
         }

@@ -217,7 +217,9 @@ impl Grounded {
             predicate: allowed[instance.action],
             arguments: instance.arguments.clone(),
         }));
-        let Some((task, is_additive)) = sequential(&Normal::whole(&flat, budget)?, budget)? else {
+        // With the cost so far in the state, a loop would never come back to where it was.
+        let normal = Normal { keeps_totals: false, ..Normal::whole(&flat, budget)? };
+        let Some((task, is_additive)) = sequential(&normal, budget)? else {
             return Ok(None);
         };
         let mut operators = vec![None; tasks.rows().len()];

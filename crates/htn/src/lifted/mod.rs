@@ -5,6 +5,7 @@
 //! totally ordered networks running out of work proves that there is no plan. A last subtask answers straight into its
 //! caller's table, so that a loop written as recursion takes linear time.
 
+mod deadlines;
 mod obstacles;
 mod program;
 mod world;
@@ -32,7 +33,13 @@ const NONE: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 pub enum Order {
     Written,
+    /// The written order, without looking ahead to the goal, so that only a task's own failure stops it.
+    Explaining,
+    /// Each choice at random.
     Shuffled(u64),
+    /// The methods in one order throughout, which finds plans that need the same choice many times: from the last to
+    /// the first, or with a seed, in a random one.
+    Ranked(Option<u64>),
     /// The fewest actions first (Knuth, 1977), so that the first plan is a shortest one.
     Cheapest,
 }
@@ -88,6 +95,8 @@ pub struct Tabled<'a> {
     agenda: BinaryHeap<(Reverse<u32>, u64, u32, u32)>,
     stack: Vec<(u32, u32)>,
     order: Order,
+    /// For each compound task, its methods in the order in which they are tried.
+    methods_of: Vec<Vec<u32>>,
     random: Option<fastrand::Rng>,
     is_finished: bool,
     statistics: Statistics,
@@ -98,7 +107,17 @@ impl<'a> Tabled<'a> {
         let (bindings, tasks, items, seen, calls, agenda, stack, statistics) = Default::default();
         let random =
             if let Order::Shuffled(seed) = order { Some(fastrand::Rng::with_seed(seed)) } else { None };
-        let (world, tables) = (World::new(program.model, budget)?, vec![Table::default()]);
+        let mut methods_of = program.methods_of.clone();
+        match order {
+            Order::Ranked(None) => methods_of.iter_mut().for_each(|methods| methods.reverse()),
+            Order::Ranked(Some(seed)) => {
+                let mut random = fastrand::Rng::with_seed(seed);
+                methods_of.iter_mut().for_each(|methods| random.shuffle(methods));
+            }
+            _ => {}
+        }
+        let watched = program.deadlines.iter().map(|deadline| deadline.1);
+        let (world, tables) = (World::new(program.model, watched, budget)?, vec![Table::default()]);
         let mut search = Self {
             program,
             world,
@@ -111,6 +130,7 @@ impl<'a> Tabled<'a> {
             agenda,
             stack,
             order,
+            methods_of,
             random,
             is_finished: false,
             statistics,
@@ -186,12 +206,22 @@ impl<'a> Tabled<'a> {
         Ok(found)
     }
 
+    /// Whether an item of the problem's network lacks an atom of the goal that its other subtasks cannot add.
+    fn is_late(&mut self, at: Position, budget: &mut Budget) -> Result<bool, Stop> {
+        if at.table != 0 || matches!(self.order, Order::Explaining) {
+            return Ok(false);
+        }
+        let due = self.program.deadlines.partition_point(|deadline| deadline.0 <= at.stage as usize);
+        self.world.visit(at.state, budget)?;
+        budget.tick(due / 32).map(|()| !self.world.has_watched(due))
+    }
+
     /// Looks at a new item, and says whether it ends a plan.
     fn open(&mut self, item: u32, budget: &mut Budget) -> Result<bool, Stop> {
         let (at, first) = (self.items[item as usize].at, self.stack.len());
         let routine = &self.program.routines[at.routine as usize];
         let is_done = at.stage as usize == routine.method.subtasks.len();
-        if !self.seen.insert(at) {
+        if !self.seen.insert(at) || self.is_late(at, budget)? {
             return Ok(false);
         }
         self.statistics.expanded += 1;
@@ -281,8 +311,9 @@ impl<'a> Tabled<'a> {
                 .into_iter()
                 .for_each(|answer| self.pass_answer((item, binding), answer));
         }
-        for &place in program.methods_of[compound].iter().filter(|_| is_new) {
+        for rank in (0..self.methods_of[compound].len()).filter(|_| is_new) {
             budget.tick(30)?;
+            let place = self.methods_of[compound][rank];
             let routine = &program.routines[place as usize];
             let mut binding = Binding::from_elem(UNBOUND, routine.types.len());
             if routine.method.task.iter().all(|head| {

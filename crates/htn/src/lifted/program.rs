@@ -8,10 +8,14 @@ use planward_base::{Budget, Stop};
 use planward_ground::normal::{Normal, Pattern, Query, Schema};
 use planward_model::{ActionId, Method, Model, TaskId, TaskName, Term, TypeId, VariableId};
 
+use super::deadlines::deadlines;
+
 /// How many levels of the hierarchy a condition is pulled up.
 const ROUNDS: usize = 5;
 /// How many subtasks it is pulled past, which keeps the analysis linear in a long network.
 const REACH: usize = 16;
+/// The search does without deadlines if they take more ticks than this.
+const DEADLINE_TICKS: u64 = 20_000_000;
 
 /// An atom, and the value that it needs.
 type Literal = (Pattern, bool);
@@ -36,6 +40,8 @@ pub struct Program<'a> {
     pub routines: Vec<Routine<'a>>,
     /// For each compound task, the places of its methods.
     pub methods_of: Vec<Vec<u32>>,
+    /// Atoms of the goal, each with the stage of the problem's network from which it must hold, earliest first.
+    pub deadlines: Vec<(usize, &'a Pattern)>,
 }
 
 struct Analysis<'a> {
@@ -213,6 +219,9 @@ impl<'a> Program<'a> {
             flat,
             routines: model.all_methods().zip(tests).map(routine).collect::<Result<_, Stop>>()?,
             methods_of,
+            deadlines: budget
+                .within(DEADLINE_TICKS, |budget| deadlines(model, flat, budget))?
+                .unwrap_or_default(),
         })
     }
 }

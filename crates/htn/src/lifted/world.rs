@@ -60,8 +60,12 @@ pub fn unify(
 }
 
 impl<'a> World<'a> {
-    /// State zero is the initial state.
-    pub fn new(model: &'a Model, budget: &mut Budget) -> Result<Self, Stop> {
+    /// State zero is the initial state. The `watched` atoms are ground and distinct.
+    pub fn new<'b>(
+        model: &'a Model,
+        watched: impl Iterator<Item = &'b Pattern>,
+        budget: &mut Budget,
+    ) -> Result<Self, Stop> {
         let (atoms, truth, keys, by_argument) = Default::default();
         let mut world = Self {
             model,
@@ -76,6 +80,7 @@ impl<'a> World<'a> {
             current: 0,
             random: fastrand::Rng::with_seed(0),
         };
+        watched.for_each(|atom| _ = world.intern(&row(atom, &[])));
         for atom in &model.init {
             budget.tick(60)?;
             let atom = world.intern(
@@ -155,6 +160,11 @@ impl<'a> World<'a> {
             self.states.push(State { parent: self.current, depth, hash });
             self.flips.push(flips.iter().map(|flip| flip.0)) as u32
         }))
+    }
+
+    /// Whether the first `count` of the watched atoms are true.
+    pub fn has_watched(&self, count: usize) -> bool {
+        self.truth[..count].iter().fold(true, |all, &is_true| all & is_true)
     }
 
     /// Whether `query` has an answer.
