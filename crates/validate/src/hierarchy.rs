@@ -9,6 +9,7 @@ use planward_model::{
     Arguments, Condition, Decomposition, Diagnostic, Method, Model, Number, ObjectId, Subtask, TaskName,
     Term, VariableId, WrittenStep, number,
 };
+use rustc_hash::FxHashMap;
 
 use crate::evaluate::{Evaluation, Frame};
 use crate::explain::{Author, History};
@@ -18,6 +19,8 @@ use crate::{Failure, Flaw, Interpreter, State, conclude};
 type Assignment = (Vec<usize>, Vec<ObjectId>);
 
 const UNBOUND: ObjectId = ObjectId(u32::MAX);
+/// So few subtasks are quickly tried in every order.
+const FEW: usize = 4;
 
 #[derive(Default)]
 struct Node<'a> {
@@ -158,11 +161,28 @@ impl<'a> Tree<'a, '_> {
         })
     }
 
+    /// Whether there are enough children of each name, and of each ground subtask. Backtracking would find that out
+    /// only after trying equal children in every order.
+    fn has_enough(&self, method: &Method, children: &[usize]) -> bool {
+        let mut left = FxHashMap::<(TaskName, Option<Arguments>), usize>::default();
+        for (name, arguments) in children.iter().filter_map(|&child| self.nodes[child].task.clone()) {
+            [None, Some(arguments)].into_iter().for_each(|key| *left.entry((name, key)).or_default() += 1);
+        }
+        let mut take =
+            |key| left.get_mut(&key).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+        method.subtasks.iter().all(|Subtask { name, terms }| {
+            let ground: Option<Arguments> =
+                terms.iter().map(|term| term.variable().is_none().then(|| term.resolve(&[]))).collect();
+            take((*name, None)) && (ground.is_none() || take((*name, ground)))
+        })
+    }
+
     /// A child for each subtask, by backtracking. The order in which they are listed is tried first.
     fn assign(&mut self, node: usize, method: &Method) -> Result<Option<Assignment>, Stop> {
         let (listed, mut binding) = (&self.nodes[node].children, vec![UNBOUND; method.variables.len()]);
         if listed.len() != method.subtasks.len()
             || method.task.as_ref().is_some_and(|head| !self.unify(method, head, node, &mut binding))
+            || listed.len() > FEW && !self.has_enough(method, listed)
         {
             return Ok(None);
         }
@@ -170,6 +190,11 @@ impl<'a> Tree<'a, '_> {
             listed.len(),
             method.orderings.iter().map(|&(earlier, later)| (later, earlier)),
         );
+        // In a total order, the children that have steps can only come as their steps do.
+        let mut starts: Vec<_> =
+            listed.iter().filter_map(|&child| Some(self.nodes[child].steps?.0)).collect();
+        starts.sort_unstable();
+        let (is_total, mut started) = (method.is_totally_ordered(), 0);
         // For each matched subtask: how far its child is from its own place, and the binding before.
         let (mut chosen, mut is_used, mut offset) =
             (Vec::<(usize, Vec<ObjectId>)>::new(), vec![false; listed.len()], 0);
@@ -180,6 +205,7 @@ impl<'a> Tree<'a, '_> {
             if offset == listed.len() {
                 let Some(last) = chosen.pop() else { return Ok(None) };
                 is_used[place(subtask - 1, last.0)] = false;
+                started -= usize::from(self.nodes[listed[place(subtask - 1, last.0)]].steps.is_some());
                 (offset, binding) = (last.0 + 1, last.1);
                 continue;
             }
@@ -191,10 +217,12 @@ impl<'a> Tree<'a, '_> {
                     .is_none_or(|(one, other)| one.1 < other.0)
             };
             if !is_used[place(subtask, offset)]
+                && self.nodes[child].steps.is_none_or(|steps| !is_total || steps.0 == starts[started])
                 && self.unify(method, &method.subtasks[subtask], child, &mut extended)
                 && earlier[subtask].iter().all(follows)
             {
                 is_used[place(subtask, offset)] = true;
+                started += usize::from(self.nodes[child].steps.is_some());
                 chosen.push((std::mem::take(&mut offset), std::mem::replace(&mut binding, extended)));
             } else {
                 offset += 1;

@@ -7,6 +7,8 @@ mod conformance;
 mod delivery;
 mod diagnostics;
 mod generate;
+mod hierarchy;
+mod hierarchy_oracle;
 mod limits;
 mod nondeterministic;
 mod numeric;
