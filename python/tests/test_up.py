@@ -32,7 +32,9 @@ def test_plans_are_found_and_judged(name):
         assert ours.validate(case.problem, result.plan)
         if not any("CONTINUOUS_EFFECTS" in feature for feature in case.problem.kind.features):
             assert judge(case.problem, result.plan)
-    assert all(ours.validate(case.problem, plan) for plan in case.valid_plans if plan.kind.name == "HIERARCHICAL_PLAN")
+    for plan in (plan for plan in case.valid_plans if ours.supports_plan(plan.kind)):
+        # One plan that is listed as valid misses its goal.
+        assert ours.validate(case.problem, plan) or not judge(case.problem, plan)
     assert not any(ours.validate(case.problem, plan) for plan in case.invalid_plans if ours.supports_plan(plan.kind))
 
 

@@ -163,6 +163,10 @@ class Conversion:
         init += " " + " ".join(sorted(values))
         return domain, f"(define (problem converted) {network} (:init {init})\n(:goal {goal}) {measure})"
 
+    @property
+    def has_time(self) -> bool:
+        return bool(self.original.kind.has_continuous_time() or self.original.timed_effects)
+
     def value(self, word: str, kind: Any) -> Any:
         """The constant that an object's name stands for."""
         if kind.is_user_type():
@@ -180,7 +184,7 @@ class Conversion:
     def plan(self, plan: Plan) -> Any:
         if self.hierarchy and plan.decomposition is not None:
             return self.hierarchy.plan([self.instance(step) for step in plan], plan.decomposition)
-        if not (self.original.kind.has_continuous_time() or self.original.timed_effects):
+        if not self.has_time:
             return SequentialPlan([self.instance(step) for step in plan], self.original.environment)
         timed = [(Fraction(str(step.start)), self.instance(step), self._duration(step)) for step in plan]
         return TimeTriggeredPlan(timed, self.original.environment)

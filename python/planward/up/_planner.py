@@ -49,7 +49,8 @@ class _Oneshot(Base, OneshotPlannerMixin):
         if result:
             status = Status.SOLVED_OPTIMALLY if result.optimal and conversion.metric else Status.SOLVED_SATISFICING
         elif result.status == "unsolvable":
-            status = Status.UNSOLVABLE_PROVEN
+            # The proof is about PDDL's schedules, and unified-planning lets more steps share an instant.
+            status = Status.UNSOLVABLE_INCOMPLETELY if conversion.has_time else Status.UNSOLVABLE_PROVEN
         else:
             status = REASONS.get(result.reason or "", Status.UNSOLVABLE_INCOMPLETELY)
         return self._result(conversion, result, status)

@@ -16,6 +16,7 @@ from unified_planning.engines import (
     compilers,
 )
 from unified_planning.engines.mixins import CompilerMixin, PlanValidatorMixin, SequentialSimulatorMixin
+from unified_planning.engines.plan_validator import TimeTriggeredPlanValidator
 from unified_planning.exceptions import UPValueError
 from unified_planning.model import State
 from unified_planning.plans import PlanKind
@@ -51,6 +52,11 @@ class Validator(Base, PlanValidatorMixin):
             measured = {conversion.metric: verdict.exact_cost} if conversion.metric else None
             return ValidationResult(ValidationResultStatus.VALID, self.name, [], measured)
         logs = [LogMessage(LogLevel.INFO, verdict.diagnostics[0].message)]
+        if verdict.diagnostics[0].code == "interference":
+            # PDDL forbids changing what another step reads at that instant, and unified-planning does not.
+            if TimeTriggeredPlanValidator.supports(problem.kind):
+                return TimeTriggeredPlanValidator(environment=problem.environment).validate(problem, plan)
+            return ValidationResult(ValidationResultStatus.UNKNOWN, self.name, logs)
         culprit = None if verdict.step is None else lines[verdict.step - 1][1]
         reason = FailedValidationReason.INAPPLICABLE_ACTION if culprit else FailedValidationReason.UNSATISFIED_GOALS
         return ValidationResult(ValidationResultStatus.INVALID, self.name, logs, None, reason, culprit)
