@@ -69,7 +69,9 @@ def _from_toolbox(transitions: Any, rewards: Any) -> tuple[Any, Any]:
         rewards = np.repeat(np.asarray(rewards)[:, None], actions, axis=1)
     if np.shape(rewards) != (states, actions):
         raise InputError(f"the rewards have shape {np.shape(rewards)} in place of {(states, actions)}")
-    return sparse.vstack(matrices, format="csr")[np.arange(states * actions).reshape(actions, states).T.ravel()], rewards
+    return sparse.vstack(matrices, format="csr")[
+        np.arange(states * actions).reshape(actions, states).T.ravel()
+    ], rewards
 
 
 def _arrays(transitions: Any, rewards: Any, start: Any) -> tuple[tuple[Any, ...], int, bool]:

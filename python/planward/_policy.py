@@ -51,7 +51,9 @@ class Simulation(NamedTuple):
     first_run: list[tuple[str, str]]
 
 
-def simulate(problem: Problem, policy: Policy | None, trials: tuple[int, int, int], limits: dict[str, Any]) -> Simulation:
+def simulate(
+    problem: Problem, policy: Policy | None, trials: tuple[int, int, int], limits: dict[str, Any]
+) -> Simulation:
     data = _core.simulate(problem._native, None if policy is None else policy._native, trials, limits)
     data |= {key: data[key] and _interval(data[key]) for key in ("goal", "total", "steps")}
     return Simulation(**data | {"first_run": [tuple(step) for step in data["first_run"]]})

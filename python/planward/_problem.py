@@ -25,7 +25,9 @@ def source(given: Input, name: str) -> tuple[str, str] | Input:
 
 
 def _sources(domain: Input, problem: Input | None, format: str | None) -> list[tuple[str, str] | Input]:
-    return [source(domain, f"model.{format}" if format else "domain")] + ([] if problem is None else [source(problem, "problem")])
+    return [source(domain, f"model.{format}" if format else "domain")] + (
+        [] if problem is None else [source(problem, "problem")]
+    )
 
 
 class Problem:
@@ -40,7 +42,9 @@ class Problem:
         UnsupportedError: If it uses a feature that this version refuses.
     """
 
-    def __init__(self, domain: Input, problem: Input | None = None, *, format: str | None = None, **limits: Any) -> None:
+    def __init__(
+        self, domain: Input, problem: Input | None = None, *, format: str | None = None, **limits: Any
+    ) -> None:
         self._native = _core.Problem(_sources(domain, problem, format), limits)
 
     def __getstate__(self) -> list[tuple[str, str]]:
@@ -189,7 +193,9 @@ def solve(domain: Input, problem: Input | None = None, **options: Any) -> Result
     return loaded.solve(**options)
 
 
-def validate(domain: Input, problem: Input | None, solution: Input | Policy | Iterable[Step | str], **limits: Any) -> Validation:
+def validate(
+    domain: Input, problem: Input | None, solution: Input | Policy | Iterable[Step | str], **limits: Any
+) -> Validation:
     """Reads a problem and judges a solution: see `Problem.validate`."""
     return Problem(domain, problem, **limits).validate(solution, **limits)
 

@@ -50,7 +50,9 @@ class Environment(gymnasium.Env[Any, Any]):
         if self.world.is_explicit or isinstance(percept, int):
             return percept if isinstance(percept, int) else len(self.features), info
         atoms, values = (percept.atoms, percept.values) if isinstance(percept, State) else (frozenset(percept), {})
-        entries = [float(atom in atoms) for atom in self._atoms] + [float(values.get(name, 0)) for name in self._fluents]
+        entries = [float(atom in atoms) for atom in self._atoms] + [
+            float(values.get(name, 0)) for name in self._fluents
+        ]
         return np.array(entries or [0], dtype=np.float32), info
 
     def action_masks(self) -> NDArray[np.bool_]:

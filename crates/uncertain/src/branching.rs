@@ -1,7 +1,7 @@
 //! A ground task whose operators are the outcomes of choices. Read as a plain task it is the all-outcomes
 //! determinisation.
 
-use std::collections::BTreeMap;
+use fixedbitset::FixedBitSet;
 
 use indexmap::IndexMap;
 use planward_base::{Budget, Jagged, Stop};
@@ -15,6 +15,7 @@ use planward_search::{Space, Word};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::determinise::Determinised;
+use crate::dice::{Dice, Throw};
 
 /// A model with uncertainty, grounded.
 pub struct Branching<'a> {
@@ -32,9 +33,7 @@ pub struct Branching<'a> {
     /// The fluents of the task that the rest of the reward is read from: each with its weight, and whether it is put
     /// back after a step.
     scores: Vec<(usize, f64, bool)>,
-    /// For each die, the fact and the probability of each face.
-    pub(crate) dice: Jagged<(FactId, f64)>,
-    die_of: FxHashMap<FactId, usize>,
+    pub(crate) dice: Dice,
     pub(crate) facts: FxHashMap<GroundAtom, FactId>,
 }
 
@@ -135,12 +134,7 @@ impl<'a> Branching<'a> {
                 .map(|(place, name)| (place, weight(model, Some(name)), !is_consulted[name.function]))
                 .filter(|score| score.1 != 0.0 || score.2)
                 .collect(),
-            die_of: dice
-                .iter()
-                .enumerate()
-                .flat_map(|(die, faces)| faces.iter().map(move |face| (face.0, die)))
-                .collect(),
-            dice,
+            dice: Dice::new(dice),
             facts,
             analysis: Analysis::new(task),
         })
@@ -162,7 +156,7 @@ impl<'a> Branching<'a> {
 
     /// Whether every outcome is an operator over facts alone, as policies over partial states need.
     pub fn is_propositional(&self) -> bool {
-        self.dice.is_empty() && self.task().numbers.is_empty() && self.model.chances.is_empty()
+        self.dice.faces.is_empty() && self.task().numbers.is_empty() && self.model.chances.is_empty()
     }
 
     /// Whether no step has a positive reward, as far as that is known without looking at states.
@@ -192,57 +186,36 @@ impl<'a> Branching<'a> {
         Ok(())
     }
 
-    /// The throws of the dice that make `operator` do different things in `state`, with their probabilities. Throws
-    /// that have the same effects so far are merged after each die.
+    /// The throws of the dice that make `operator` do different things in `state`, with their probabilities.
     fn throws(
         &self,
         space: &Forward,
         state: &[Word],
         operator: OperatorId,
         budget: &mut Budget,
-    ) -> Result<Vec<(Vec<FactId>, f64)>, Stop> {
+    ) -> Result<Vec<Throw>, Stop> {
         let task = self.task();
+        let mut effects: Vec<_> = task
+            .all_effects(operator)
+            .filter(|(_, condition)| space.packing.all_hold(state, condition))
+            .collect();
+        // What can only confirm a variable's value makes no difference.
+        let changed: FixedBitSet = effects
+            .iter()
+            .filter(|effect| !space.packing.holds(state, effect.0))
+            .map(|effect| task.variable_of[effect.0].index())
+            .collect();
+        effects.retain(|effect| changed.contains(task.variable_of[effect.0].index()));
         let changes = task
             .numbers
             .changes_of(operator)
             .enumerate()
             .map(|(place, (guard, _))| (task.fact_count() + place, guard));
-        let mut pending: Vec<(usize, Vec<FactId>)> = (task
-            .all_effects(operator)
+        let pending = effects
+            .into_iter()
             .map(|(fact, condition)| (fact.index(), condition))
-            .chain(changes))
-        .filter(|(_, condition)| space.packing.all_hold(state, condition))
-        .map(|(effect, condition)| {
-            (effect, condition.iter().copied().filter(|fact| self.die_of.contains_key(fact)).collect())
-        })
-        .collect();
-        pending.sort_unstable();
-        let dice: std::collections::BTreeSet<_> =
-            pending.iter().flat_map(|entry| &entry.1).map(|face| self.die_of[face]).collect();
-        let mut throws = BTreeMap::from([(pending, (Vec::new(), 1.0))]);
-        for faces in dice.into_iter().map(|die| &self.dice[die]) {
-            for ((pending, (shown, probability)), &(face, share)) in std::mem::take(&mut throws)
-                .iter()
-                .flat_map(|throw| faces.iter().map(move |face| (throw, face)))
-            {
-                budget.tick(50 + 20 * pending.len())?;
-                let alive = pending
-                    .iter()
-                    .filter(|entry| faces.iter().all(|other| other.0 == face || !entry.1.contains(&other.0)));
-                let mut left: Vec<_> = alive
-                    .map(|(effect, needs)| {
-                        (*effect, needs.iter().copied().filter(|&need| need != face).collect::<Vec<_>>())
-                    })
-                    .collect();
-                left.sort_unstable();
-                left.dedup_by(|later, earlier| {
-                    later.0 == earlier.0 && (earlier.1.is_empty() || later.1 == earlier.1)
-                });
-                throws.entry(left).or_insert_with(|| ([&shown[..], &[face]].concat(), 0.0)).1 +=
-                    probability * share;
-            }
-        }
-        Ok(throws.into_values().collect())
+            .chain(changes.filter(|(_, guard)| space.packing.all_hold(state, guard)));
+        self.dice.throws(pending, budget)
     }
 
     /// Visits each state that a choice may lead to, with its probability. Returns the expected reward.
@@ -256,7 +229,7 @@ impl<'a> Branching<'a> {
     ) -> Result<f64, Stop> {
         let (task, mut next, mut reward) = (self.task(), state.to_vec(), 0.0);
         for &operator in &self.outcomes[choice] {
-            let has_dice = !self.dice.is_empty() && self.outcomes[choice].len() == 1;
+            let has_dice = !self.dice.faces.is_empty() && self.outcomes[choice].len() == 1;
             let throws = if has_dice { self.throws(space, state, operator, budget)? } else { Vec::new() };
             for (shown, share) in throws
                 .iter()
@@ -265,7 +238,10 @@ impl<'a> Branching<'a> {
             {
                 next.copy_from_slice(state);
                 let hidden = shown.iter().flat_map(|shown| {
-                    self.dice[self.die_of[shown]].iter().map(|face| face.0).filter(move |face| face != shown)
+                    self.dice.faces[self.dice.die_of[shown]]
+                        .iter()
+                        .map(|face| face.0)
+                        .filter(move |face| face != shown)
                 });
                 hidden.clone().for_each(|face| space.packing.set(&mut next, task.opposite(face)));
                 space.apply(&mut next, operator, budget)?;

@@ -5,6 +5,7 @@
 pub mod belief;
 mod branching;
 mod determinise;
+mod dice;
 pub mod fond;
 pub mod mdp;
 pub mod pomdp;

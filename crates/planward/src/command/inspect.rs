@@ -18,10 +18,14 @@ pub struct CheckArguments {
 }
 
 #[derive(Args)]
+#[command(override_usage = "planward validate [OPTIONS] <DOMAIN> [PROBLEM] <SOLUTION>")]
 pub struct ValidateArguments {
-    /// The domain and the problem, or one file with both or with an explicit model, and then the plan or policy
-    #[arg(value_name = "FILE", num_args = 2..=3, required = true)]
-    files: Vec<PathBuf>,
+    /// The domain file, or an explicit model
+    domain: PathBuf,
+    /// The problem file. Leave it out if the first file needs none
+    problem: PathBuf,
+    /// The plan or policy
+    solution: Option<PathBuf>,
     #[command(flatten)]
     limits: LimitArguments,
     /// Print one JSON object, whatever the outcome
@@ -45,7 +49,11 @@ pub fn check(arguments: &CheckArguments) -> u8 {
 pub fn validate(arguments: &ValidateArguments) -> u8 {
     let mut budget = Budget::new(arguments.limits.limits()).observe(output::progress);
     let mut judge = || {
-        let mut sources = arguments.files.iter().map(read_file).collect::<Result<Vec<_>, _>>()?;
+        let mut sources = [&arguments.domain, &arguments.problem]
+            .into_iter()
+            .chain(&arguments.solution)
+            .map(read_file)
+            .collect::<Result<Vec<_>, _>>()?;
         let solution = sources.pop().expect("there are two at least");
         Problem::read(sources, &mut budget)?.validate_within(&solution, &mut budget)
     };

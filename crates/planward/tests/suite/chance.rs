@@ -64,6 +64,10 @@ impl Action {
                 })
             };
             all = all.iter().flat_map(join).collect();
+            all.sort_by_key(|entry| (entry.1.0, entry.1.1));
+            all.dedup_by(|later, earlier| {
+                (later.1.0, later.1.1) == (earlier.1.0, earlier.1.1) && (earlier.0 += later.0, true).1
+            });
         }
         all.into_iter().map(|(share, change)| (share, state & !change.1 | change.0)).collect()
     }
@@ -108,7 +112,13 @@ impl Task {
                         .collect(),
                 )
             };
-            let effects: Vec<(_, Vec<_>)> = (0..1 + (seed as usize + index) % 2).map(effect).collect();
+            // Now and then an action has too many outcomes for the planner to list.
+            let count = if seed.is_multiple_of(5) && index == 0 && !is_hidden {
+                12
+            } else {
+                1 + (seed as usize + index) % 2
+            };
+            let effects: Vec<(_, Vec<_>)> = (0..count).map(effect).collect();
             let sensor =
                 (kind == Kind::Contingent && (index == 0 || random.bool())).then(|| random.usize(..ATOMS));
             let action = Action {

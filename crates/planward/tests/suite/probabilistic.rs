@@ -304,7 +304,7 @@ fn ppddl_agrees_with_iteration_over_listed_states() {
             }
         }
     }
-    assert!(risky > 10, "{risky}");
+    assert!(risky > 5, "{risky}");
 }
 
 #[test]

@@ -93,7 +93,7 @@ impl<'a> Sample<'a> {
         let facts = atoms
             .iter()
             .map(|atom| branching.facts[atom])
-            .chain(branching.dice.iter().map(|faces| faces[0].0));
+            .chain(branching.dice.faces.iter().map(|faces| faces[0].0));
         let world: FixedBitSet = facts
             .filter_map(|fact| {
                 open.iter().position(|&variable| variable == branching.task().variable_of[fact])

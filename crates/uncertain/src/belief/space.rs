@@ -54,7 +54,7 @@ impl<'a> Beliefs<'a> {
     /// The task must have dice for all its choices, and no recursive axioms.
     pub fn new(branching: Arc<Branching<'a>>, budget: &mut Budget) -> Result<Self, Stop> {
         let (model, task) = (branching.model, branching.task());
-        let faces = branching.dice.items().iter().map(|face| face.0);
+        let faces = branching.dice.faces.items().iter().map(|face| face.0);
         let mut uncertain: Vec<_> =
             faces.chain(order(&branching)).map(|fact| task.variable_of[fact]).collect();
         let (open, contexts) = (uncertain.len(), task.contexts(&uncertain, budget)?);
@@ -172,7 +172,7 @@ impl<'a> Beliefs<'a> {
         self.initial = vec![0; self.packing.width()];
         task.initial.iter().for_each(|&fact| self.packing.set(&mut self.initial, fact));
         self.initial.push(whole.into());
-        for faces in branching.dice.iter().rev() {
+        for faces in branching.dice.faces.iter().rev() {
             let shown: Vec<_> = faces.iter().filter_map(|face| self.literal(face.0)).collect();
             shown.iter().for_each(|&face| self.is_die[self.diagrams.parts(face)[0] as usize] = true);
             let throw = self.one_of(&shown, budget)?;

@@ -1,8 +1,8 @@
 //! A ground probabilistic task as a decision process.
 
 use planward_base::{Budget, Stop};
-use planward_ground::Forward;
-use planward_heuristics::{Max, Relaxation, Weights};
+use planward_ground::{Forward, Task};
+use planward_heuristics::{LandmarkCut, Max, Relaxation, Weights};
 use planward_model::{Objective, PolicyForm};
 use planward_search::{Advice, Heuristic, Space, StateId, StateStore, Visit, Word};
 
@@ -46,11 +46,13 @@ pub struct Answer {
     pub states: usize,
 }
 
+type Estimator<'a> = Box<dyn Heuristic<Forward<'a>> + 'a>;
+
 struct States<'a> {
     branching: &'a Branching<'a>,
     space: Forward<'a>,
     /// The heuristic has a space of its own, since it is asked while a step is taken.
-    estimator: (Forward<'a>, Max<'a>),
+    estimator: (Forward<'a>, Estimator<'a>),
     store: StateStore,
     objective: Objective,
     discount: f64,
@@ -63,7 +65,7 @@ struct States<'a> {
 impl<'a> States<'a> {
     fn new(
         branching: &'a Branching,
-        relaxation: &'a Relaxation,
+        estimator: Estimator<'a>,
         (objective, discount): (Objective, f64),
         unit: f64,
     ) -> Self {
@@ -73,7 +75,7 @@ impl<'a> States<'a> {
         Self {
             branching,
             store: StateStore::new(space.width()),
-            estimator: (space.clone(), Max::new(branching.task(), relaxation, 1)),
+            estimator: (space.clone(), estimator),
             space,
             objective,
             discount,
@@ -161,12 +163,8 @@ impl Process for States<'_> {
     }
 }
 
-/// The relaxation in which an operator weighs at most the cost of getting its outcome, and the cost of a unit.
-fn relaxation(
-    branching: &Branching,
-    question: &Question,
-    budget: &mut Budget,
-) -> Result<(Relaxation, f64), Stop> {
+/// The task in which an operator weighs at most the cost of getting its outcome, and the cost of a unit.
+fn weighed(branching: &Branching, question: &Question, budget: &mut Budget) -> Result<(Task, f64), Stop> {
     let mut task = branching.task().forbidding(|_| std::iter::empty(), budget)?;
     task.numbers = branching.task().numbers.clone();
     let is_idle =
@@ -196,7 +194,7 @@ fn relaxation(
     }
     let unit = costs.iter().copied().fold(0.0, f64::max) / SCALE;
     task.costs = costs.into_iter().map(|cost| (cost / unit * (1.0 + 1e-15)) as u64).collect();
-    Ok((Relaxation::new(&task, Weights::Real(0), budget)?, unit * (1.0 - 1e-14)))
+    Ok((task, unit * (1.0 - 1e-14)))
 }
 
 /// Searches until the bounds are close. `evaluate` gives bounds on the value of a policy, unless it is wrong.
@@ -206,8 +204,15 @@ pub fn solve_task(
     budget: &mut Budget,
     mut evaluate: impl FnMut(&PolicyForm, &mut Budget) -> Result<Option<[f64; 2]>, Stop>,
 ) -> Result<Answer, Stop> {
-    let (relaxation, unit) = relaxation(branching, question, budget)?;
-    let mut states = States::new(branching, &relaxation, (question.objective, question.discount), unit);
+    let (task, unit) = weighed(branching, question, budget)?;
+    let relaxation = Relaxation::new(&task, Weights::Real(0), budget)?;
+    // Without costs the heuristic only has to find dead ends.
+    let estimator: Estimator = if unit > 0.0 && question.discount == 1.0 && task.numbers.is_empty() {
+        Box::new(LandmarkCut::new(&task, budget)?)
+    } else {
+        Box::new(Max::new(branching.task(), &relaxation, 1))
+    };
+    let mut states = States::new(branching, estimator, (question.objective, question.discount), unit);
     let is_upper = question.objective == Objective::Probability || branching.has_only_costs();
     let stop = if question.discount == 1.0 || question.objective == Objective::Probability {
         states.stuck()
@@ -260,8 +265,12 @@ pub fn solve_task(
 
 /// The policy with the fewest steps in the worst case that reaches the goal without a loop, if there is one.
 pub fn strong_table(branching: &Branching, budget: &mut Budget) -> Result<Option<PolicyForm>, Stop> {
-    let mut states =
-        States::new(branching, branching.analysis.unit_relaxation(budget)?, (Objective::Cost, 1.0), 0.0);
+    let mut states = States::new(
+        branching,
+        Box::new(Max::new(branching.task(), branching.analysis.unit_relaxation(budget)?, 1)),
+        (Objective::Cost, 1.0),
+        0.0,
+    );
     let mut graph = states.start(budget)?;
     graph.expand_all(&mut states, budget)?;
     let best = graph.minimax(|_| 1, budget)?;
