@@ -3,6 +3,8 @@
 //! A list holds entries in their order. An entry is a task, the test of a method's precondition, or a group: what is
 //! left of a partially ordered method, as one list for each of its subtasks.
 
+use std::cell::Cell;
+
 use planward_base::Interner;
 use planward_model::{Method, Model};
 use smallvec::SmallVec;
@@ -40,13 +42,25 @@ pub struct Networks<'a> {
     lists: Interner<u32>,
     /// A lifted method and its lists.
     groups: Interner<u32>,
+    /// The ticks spent on groups that have not been charged yet. Recursion can nest them to any depth.
+    work: Cell<usize>,
 }
 
 impl<'a> Networks<'a> {
     pub fn new(model: &'a Model) -> Self {
         let mut lists = Interner::default();
         lists.intern(&[]);
-        Self { methods: model.all_methods().collect(), lists, groups: Interner::default() }
+        Self {
+            methods: model.all_methods().collect(),
+            lists,
+            groups: Interner::default(),
+            work: Cell::new(0),
+        }
+    }
+
+    /// The ticks spent on groups since the last call.
+    pub fn take_work(&self) -> usize {
+        self.work.take()
     }
 
     /// Whether there is room for more. An entry has 30 bits for a number.
@@ -81,6 +95,7 @@ impl<'a> Networks<'a> {
     /// The places in a group's row of the lists that wait for no other.
     fn unblocked(&self, group: u32) -> SmallVec<[usize; 8]> {
         let row = &self.groups.rows()[group];
+        self.work.update(|work| work + 15 + 2 * row.len() + self.methods[row[0] as usize].orderings.len());
         let mut is_blocked: SmallVec<[bool; 32]> = row.iter().map(|&list| list == EMPTY).collect();
         for &(earlier, later) in &self.methods[row[0] as usize].orderings {
             is_blocked[later + 1] |= row[earlier + 1] != EMPTY;
@@ -104,19 +119,22 @@ impl<'a> Networks<'a> {
 
     /// The network with `new` in place of the first entry that has this `index` in [`Self::firsts`].
     pub fn replace(&mut self, mut list: u32, mut index: usize, new: &[Entry]) -> u32 {
-        // The groups on the way down, each with the place that is entered and what follows the group.
-        let (mut path, mut found) = (SmallVec::<[_; 8]>::new(), Entries::new());
-        while let Some((Entry::Group(group), rest)) = self.split(list) {
-            for place in self.unblocked(group) {
-                list = self.groups.rows()[group][place];
-                found.clear();
-                self.firsts(list, &mut found);
-                if index < found.len() {
-                    path.push((group, place, rest));
-                    break;
-                }
-                index -= found.len();
+        // The groups on the way down, each with the place that is entered and what follows the group. Each list that
+        // is still to be entered has its entry there, and the length of the path above it.
+        let (mut path, mut open) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 8]>::new());
+        loop {
+            match self.split(list) {
+                Some((Entry::Group(group), rest)) => open.extend(
+                    self.unblocked(group).iter().rev().map(|&place| ((group, place, rest), path.len())),
+                ),
+                _ if index == 0 => break,
+                _ => index -= 1,
             }
+            let (entered @ (group, place, _), depth) =
+                open.pop().expect("the index is that of a first entry");
+            path.truncate(depth);
+            path.push(entered);
+            list = self.groups.rows()[group][place];
         }
         list = self.prepend(new, self.split(list).map_or(EMPTY, |(_, rest)| rest));
         for &(group, place, rest) in path.iter().rev() {

@@ -92,7 +92,7 @@ impl<'a> Progression<'a> {
     fn take(&mut self, state: &mut [Word], step: [u32; 3], budget: &mut Budget) -> Result<(), Stop> {
         let (network, words) = state.split_last_mut().expect("a state has its network");
         let subtasks = if step[1] == DECOMPOSE { &self.grounded.subtasks[step[2]] } else { &[] };
-        budget.tick(40 + 20 * subtasks.len())?;
+        budget.tick(40 + 20 * subtasks.len() + self.networks.take_work())?;
         *network = Self::advance(
             self.grounded,
             self.is_linear,
@@ -119,7 +119,7 @@ impl<'a> Progression<'a> {
         let (mut networks, mut nodes, mut actions) = (Networks::new(self.model), vec![Node::default()], 0..);
         let mut list = networks.prepend(&[Entry::Task(0)], EMPTY);
         for step @ [index, kind, method] in self.log.take().unwrap_or_default() {
-            budget.tick(100)?;
+            budget.tick(100 + networks.take_work())?;
             let (mut firsts, first) = (Entries::new(), nodes.len() as u32);
             networks.firsts(list, &mut firsts);
             match (firsts[index as usize], kind) {
@@ -171,7 +171,7 @@ impl Space for Progression<'_> {
     fn steps(&mut self, state: &[Word], steps: &mut Vec<Step>, budget: &mut Budget) -> Result<(), Stop> {
         let (list, mut firsts) = (state[state.len() - 1] as u32, Entries::new());
         self.networks.firsts(list, &mut firsts);
-        budget.tick(20 * firsts.len())?;
+        budget.tick(20 * firsts.len() + self.networks.take_work())?;
         let is_alone = !matches!(self.networks.split(list), Some((Entry::Group(_), _)));
         let compound = firsts.iter().zip(0..).find_map(|(&entry, index)| match entry {
             Entry::Task(task) if self.is_compound(task) => Some((task, index)),
