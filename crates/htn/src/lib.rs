@@ -106,11 +106,8 @@ impl<'a> Hierarchy<'a> {
             });
             let shuffled = Member::new("restarting depth-first search", move |_| {
                 Ok(Box::new(Restarts::new(HEAD_START, move |round, budget| {
-                    let order = match round % 4 {
-                        1 => Order::Ranked(None),
-                        3 => Order::Ranked(Some(seed.wrapping_add(round))),
-                        _ => Order::Shuffled(seed.wrapping_add(round)),
-                    };
+                    let order =
+                        [Order::Shuffled, Order::Reversed][round as usize % 2](seed.wrapping_add(round));
                     Ok(Box::new(Tabled::new(program, order, budget)?))
                 })))
             });

@@ -37,9 +37,9 @@ pub enum Order {
     Explaining,
     /// Each choice at random.
     Shuffled(u64),
-    /// The methods in one order throughout, which finds plans that need the same choice many times: from the last to
-    /// the first, or with a seed, in a random one.
-    Ranked(Option<u64>),
+    /// Objects at random, and methods from the last to the first. A plan that needs a late method many times is out
+    /// of reach of chance.
+    Reversed(u64),
     /// The fewest actions first (Knuth, 1977), so that the first plan is a shortest one.
     Cheapest,
 }
@@ -95,8 +95,6 @@ pub struct Tabled<'a> {
     agenda: BinaryHeap<(Reverse<u32>, u64, u32, u32)>,
     stack: Vec<(u32, u32)>,
     order: Order,
-    /// For each compound task, its methods in the order in which they are tried.
-    methods_of: Vec<Vec<u32>>,
     random: Option<fastrand::Rng>,
     is_finished: bool,
     statistics: Statistics,
@@ -105,17 +103,11 @@ pub struct Tabled<'a> {
 impl<'a> Tabled<'a> {
     pub fn new(program: &'a Program<'a>, order: Order, budget: &mut Budget) -> Result<Self, Stop> {
         let (bindings, tasks, items, seen, calls, agenda, stack, statistics) = Default::default();
-        let random =
-            if let Order::Shuffled(seed) = order { Some(fastrand::Rng::with_seed(seed)) } else { None };
-        let mut methods_of = program.methods_of.clone();
-        match order {
-            Order::Ranked(None) => methods_of.iter_mut().for_each(|methods| methods.reverse()),
-            Order::Ranked(Some(seed)) => {
-                let mut random = fastrand::Rng::with_seed(seed);
-                methods_of.iter_mut().for_each(|methods| random.shuffle(methods));
-            }
-            _ => {}
-        }
+        let random = if let Order::Shuffled(seed) | Order::Reversed(seed) = order {
+            Some(fastrand::Rng::with_seed(seed))
+        } else {
+            None
+        };
         let watched = program.deadlines.iter().map(|deadline| deadline.1);
         let (world, tables) = (World::new(program.model, watched, budget)?, vec![Table::default()]);
         let mut search = Self {
@@ -130,7 +122,6 @@ impl<'a> Tabled<'a> {
             agenda,
             stack,
             order,
-            methods_of,
             random,
             is_finished: false,
             statistics,
@@ -311,9 +302,8 @@ impl<'a> Tabled<'a> {
                 .into_iter()
                 .for_each(|answer| self.pass_answer((item, binding), answer));
         }
-        for rank in (0..self.methods_of[compound].len()).filter(|_| is_new) {
+        for &place in program.methods_of[compound].iter().filter(|_| is_new) {
             budget.tick(30)?;
-            let place = self.methods_of[compound][rank];
             let routine = &program.routines[place as usize];
             let mut binding = Binding::from_elem(UNBOUND, routine.types.len());
             if routine.method.task.iter().all(|head| {
@@ -333,7 +323,9 @@ impl<'a> Tabled<'a> {
                 );
             }
         }
-        self.arrange(first);
+        if !matches!(self.order, Order::Reversed(_)) {
+            self.arrange(first);
+        }
         Ok(())
     }
 
