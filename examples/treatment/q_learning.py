@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-
 import planward
 from planward.gym import Environment
 

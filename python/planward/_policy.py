@@ -56,7 +56,8 @@ def simulate(
 ) -> Simulation:
     data = _core.simulate(problem._native, None if policy is None else policy._native, trials, limits)
     data |= {key: data[key] and _interval(data[key]) for key in ("goal", "total", "steps")}
-    return Simulation(**data | {"first_run": [tuple(step) for step in data["first_run"]]})
+    data["first_run"] = [tuple(step) for step in data["first_run"]]
+    return Simulation(**data)
 
 
 class Execution:

@@ -91,7 +91,7 @@ class Action(Schema):
         return self
 
     def observes(self, *atoms: Formula) -> Action:
-        """Adds atoms that are seen after the effects. `probabilistic((0.9, atom))` is seen rightly nine times in ten."""
+        """Adds atoms that are seen after the effects. `probabilistic((0.9, atom))` is seen rightly 9 times in 10."""
         self._add(":observe", atoms)
         return self
 

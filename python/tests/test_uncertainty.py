@@ -4,13 +4,12 @@ import runpy
 
 import gymnasium
 import numpy as np
+import planward
 import pytest
 from gymnasium.utils.env_checker import check_env
+from planward.gym import Environment
 from scipy import sparse
 from support import ROOT, example
-
-import planward
-from planward.gym import Environment
 
 TREATMENT, TIGER = ROOT / "examples/treatment/model.toml", ROOT / "examples/tiger/model.pomdp"
 

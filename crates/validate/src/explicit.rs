@@ -71,38 +71,56 @@ pub fn evaluate_controller(
 ) -> Result<Values, Stop> {
     let (states, actions) = (model.states.count, model.actions.count);
     budget.reserve(8 * states * nodes.len())?;
-    let (mut values, mut ahead, mut error) = (vec![0.0; states * nodes.len()], vec![0.0; states], 0f64);
-    for members in sorted_components(&nodes.iter().map(|node| node.next.iter().copied()).collect()).1.iter() {
+    let (mut values, mut ahead, mut error, reach) =
+        (vec![0.0; states * nodes.len()], vec![0.0; states], 0f64, discount / (1.0 - discount));
+    let (component, components) =
+        sorted_components(&nodes.iter().map(|node| node.next.iter().copied()).collect());
+    for (own, members) in components.iter().enumerate() {
+        let stays = || {
+            members
+                .iter()
+                .flat_map(|&place| &nodes[place as usize].next)
+                .map(|&next| component[next as usize] as usize == own)
+        };
+        let (is_closed, has_loop, mut new) =
+            (stays().all(|stays| stays), stays().any(|stays| stays), Vec::new());
         loop {
-            let (mut change, mut size) = (0f64, 0f64);
-            for &place in members {
+            new.clear();
+            for ControllerNode { action, next } in members.iter().map(|&place| &nodes[place as usize]) {
                 budget.tick(
                     (model.transitions.columns.len() + model.signals.columns.len()) / actions + 8 * states,
                 )?;
-                let (ControllerNode { action, next }, own) =
-                    (&nodes[place as usize], place as usize * states);
-                for (state, value) in ahead.iter_mut().enumerate() {
-                    let signals = model.signals.row(state * actions + *action as usize);
-                    *value = signals
+                let rows = (0..states).map(|state| state * actions + *action as usize);
+                for ((state, value), row) in ahead.iter_mut().enumerate().zip(rows.clone()) {
+                    *value = model
+                        .signals
+                        .row(row)
                         .map(|(observation, probability)| {
                             probability * values[next[observation] as usize * states + state]
                         })
                         .sum();
                 }
-                for (state, value) in values[own..own + states].iter_mut().enumerate() {
-                    let row = state * actions + *action as usize;
-                    let old = std::mem::replace(
-                        value,
-                        model.rewards[row] + discount * model.transitions.dot(row, &ahead),
-                    );
-                    (change, size) = (change.max((*value - old).abs()), size.max(value.abs()));
-                }
+                new.extend(
+                    rows.map(|row| model.rewards[row] + discount * model.transitions.dot(row, &ahead)),
+                );
             }
-            let bound = change * discount / (1.0 - discount);
-            if members.len() == 1 && !nodes[members[0] as usize].next.contains(&members[0]) {
+            // As in `certify`, the least and the greatest change bound what is still to come.
+            let (places, mut size) = (
+                members
+                    .iter()
+                    .flat_map(|&place| (0..states).map(move |state| place as usize * states + state)),
+                0f64,
+            );
+            let [mut least, mut most] = if is_closed { [f64::INFINITY, f64::NEG_INFINITY] } else { [0.0; 2] };
+            for (place, &value) in places.clone().zip(&new) {
+                let change = value - std::mem::replace(&mut values[place], value);
+                (least, most, size) = (least.min(change), most.max(change), size.max(value.abs()));
+            }
+            if !has_loop {
                 break;
-            } else if bound <= 1e-10 || change <= 4.0 * f64::EPSILON * size {
-                error += bound;
+            } else if reach * (most - least) <= 1e-10 || most - least <= 16.0 * f64::EPSILON * size {
+                places.for_each(|place| values[place] += reach * least.midpoint(most));
+                error += reach * (most - least) / 2.0;
                 break;
             }
         }

@@ -1,4 +1,4 @@
-//! The lower bound: alpha vectors, each the exact value of a node of a controller.
+//! The lower bound: alpha vectors, each at most the value of a node of a controller.
 
 use planward_base::{Budget, Stop};
 use planward_model::{ControllerNode, Explicit};
@@ -8,7 +8,7 @@ const BLOCK: usize = 32;
 
 pub struct Lower {
     states: usize,
-    /// Every vector so far, and its node. A node's successors are never newer than it.
+    /// Every vector so far, and its node.
     vectors: Vec<f64>,
     pub nodes: Vec<ControllerNode>,
     /// The vectors that are still searched, oldest first, and their values in single precision.

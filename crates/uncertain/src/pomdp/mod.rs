@@ -5,6 +5,7 @@
 //! a graph, each with its bounds and with how much of each bound it has seen, so it only ever looks at what is new. An
 //! action's successors are looked at only while it seems the best.
 
+mod loops;
 mod lower;
 mod upper;
 
@@ -18,6 +19,7 @@ use upper::Upper;
 /// A trial aims to leave this much of the gap at the start.
 const AIM: f64 = 0.5;
 const MAX_DEPTH: usize = 5000;
+const FIRST_LOOPS: usize = 16;
 const NONE: u32 = u32::MAX;
 
 struct Node {
@@ -53,6 +55,8 @@ pub struct PointBased<'a> {
     arms: Vec<Arm>,
     /// Each an observation, its probability and a node.
     children: Jagged<(u32, f64, u32)>,
+    /// For each vector, the row of children that it was made from.
+    witnesses: Vec<Option<u32>>,
     scratch: Vec<f64>,
     /// How the bounds have moved.
     pub history: History,
@@ -74,6 +78,7 @@ impl<'a> PointBased<'a> {
             arms,
             children,
             scratch: vec![0.0; model.states.count],
+            witnesses: vec![None; model.actions.count],
             history,
         };
         search.node(
@@ -219,6 +224,28 @@ impl<'a> PointBased<'a> {
         }
     }
 
+    /// What `action` earns from each state, if each observation is followed by what has its vector.
+    fn backup(&self, action: usize, vectors: &[&[f64]], budget: &mut Budget) -> Result<Vec<f64>, Stop> {
+        let (model, actions) = (self.model, self.model.actions.count);
+        budget.tick(
+            (model.transitions.columns.len() + model.signals.columns.len()) / actions
+                + 10 * model.states.count,
+        )?;
+        let rows = (0..model.states.count).map(|state| state * actions + action);
+        let ahead: Vec<f64> = rows
+            .clone()
+            .enumerate()
+            .map(|(state, row)| {
+                model
+                    .signals
+                    .row(row)
+                    .map(|(observation, likelihood)| likelihood * vectors[observation][state])
+                    .sum()
+            })
+            .collect();
+        Ok(rows.map(|row| model.rewards[row] + self.discount * model.transitions.dot(row, &ahead)).collect())
+    }
+
     /// Adds a vector for a node, if its children's vectors give a better one.
     fn improve_lower(&mut self, node: u32, budget: &mut Budget) -> Result<(), Stop> {
         self.refresh(node, budget)?;
@@ -237,10 +264,6 @@ impl<'a> PointBased<'a> {
             best = if value > best.0 { (value, Some(action)) } else { best };
         }
         let Some(action) = best.1 else { return Ok(()) };
-        budget.tick(
-            (model.transitions.columns.len() + model.signals.columns.len()) / actions
-                + 10 * model.states.count,
-        )?;
         // An observation that cannot come from this belief goes where the likeliest one does.
         let children = &self.children[self.arms[first + action].children];
         let likeliest = children
@@ -250,20 +273,8 @@ impl<'a> PointBased<'a> {
         let mut next = vec![likeliest; model.observations.count];
         children.iter().for_each(|child| next[child.0 as usize] = self.nodes[child.2 as usize].lower.0);
         let vectors: Vec<_> = next.iter().map(|&node| self.lower.vector(node)).collect();
-        let rows = (0..model.states.count).map(|state| state * actions + action);
-        let ahead: Vec<f64> = rows
-            .clone()
-            .enumerate()
-            .map(|(state, row)| {
-                model
-                    .signals
-                    .row(row)
-                    .map(|(observation, likelihood)| likelihood * vectors[observation][state])
-                    .sum()
-            })
-            .collect();
-        let vector: Vec<_> =
-            rows.map(|row| model.rewards[row] + self.discount * model.transitions.dot(row, &ahead)).collect();
+        let vector = self.backup(action, &vectors, budget)?;
+        self.witnesses.push(Some(self.arms[first + action].children));
         self.nodes[node as usize].lower =
             (self.lower.add(ControllerNode { action: action as u32, next }, &vector), best.0);
         Ok(())
@@ -271,6 +282,8 @@ impl<'a> PointBased<'a> {
 
     /// Runs trials until the bounds are within `epsilon`.
     pub fn run(&mut self, epsilon: f64, budget: &mut Budget) -> Result<(), Stop> {
+        // When loops are tried next, and with how many nodes.
+        let (mut due, mut size) = (budget.spent() + 1_000_000, FIRST_LOOPS);
         loop {
             let ([lower, upper], now) = (self.bounds(), budget.elapsed().as_secs_f64());
             self.history.extend(
@@ -308,6 +321,12 @@ impl<'a> PointBased<'a> {
             for &node in path.iter().rev() {
                 self.improve_upper(node, budget)?;
                 self.improve_lower(node, budget)?;
+            }
+            if budget.spent() > due {
+                let start = budget.spent();
+                let has_helped = self.add_loops(size, budget)?;
+                size = if has_helped { size } else { size + size / 2 };
+                due = budget.spent() + (budget.spent() - start) * if has_helped { 2 } else { 10 };
             }
             self.lower.prune(self.nodes[0].lower.0);
         }
