@@ -42,7 +42,25 @@ impl Sparse<'_> {
     /// The product of a row and `vector`.
     #[inline]
     pub fn dot(&self, row: usize, vector: &[f64]) -> f64 {
-        self.row(row).map(|(column, value)| value * vector[column]).sum()
+        let (columns, values) = self.parts(row);
+        Self::product(columns, values, vector)
+    }
+
+    /// The product of the parts of a row and `vector`, four entries at a time so that it can use vector instructions.
+    #[inline(always)]
+    pub fn product(columns: &[u32], values: &[f64], vector: &[f64]) -> f64 {
+        let ((columns, last_columns), (values, last_values)) =
+            (columns.as_chunks::<4>(), values[..columns.len()].as_chunks::<4>());
+        let (mut sums, mut rest) = ([0.0; 2], 0.0);
+        for place in 0..columns.len() {
+            let terms: [f64; 4] =
+                std::array::from_fn(|lane| values[place][lane] * vector[columns[place][lane] as usize]);
+            sums = [sums[0] + (terms[0] + terms[2]), sums[1] + (terms[1] + terms[3])];
+        }
+        for place in 0..last_columns.len() {
+            rest += last_values[place] * vector[last_columns[place] as usize];
+        }
+        sums[0] + sums[1] + rest
     }
 
     /// Appends a row.
@@ -155,11 +173,14 @@ impl Explicit<'_> {
 
     /// The mean of `values` over the start.
     pub fn at_start(&self, values: &[f64]) -> f64 {
-        values
+        if self.start.is_empty() {
+            return values.iter().sum::<f64>() / values.len() as f64;
+        }
+        self.start
             .iter()
-            .enumerate()
-            .filter(|&(state, _)| self.start(state) > 0.0)
-            .map(|(state, value)| self.start(state) * value)
+            .zip(values)
+            .filter(|(share, _)| **share > 0.0)
+            .map(|(share, value)| share * value)
             .sum()
     }
 

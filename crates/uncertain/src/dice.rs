@@ -72,7 +72,7 @@ impl Dice {
                             let first = ways.partition_point(|other| other.0 < ways[way].0);
                             (first..ways.len())
                                 .take_while(|&other| ways[other].0 == ways[way].0)
-                                .for_each(|other| _ = bits::remove(&mut key, other));
+                                .for_each(|other| bits::remove(&mut key, other));
                             bits::insert(&mut key, ways.len() + first);
                         }
                     }

@@ -71,16 +71,30 @@ fn discounted(model: &Explicit, discount: f64, options: &Options, budget: &mut B
         _ => EVALUATIONS,
     };
     let mut iteration = Iteration::new(model, discount);
-    let stop = budget
-        .leaving(RESERVE, |budget| {
-            iteration.run(model, discount, options.epsilon(), evaluations, members::threads(options), budget)
-        })
-        .err();
-    let (mut values, [down, up]) = certify(model, &iteration.values, &iteration.choices, discount);
+    let mut attempt = || {
+        let stop = budget
+            .leaving(RESERVE, |budget| {
+                iteration.run(
+                    model,
+                    discount,
+                    options.epsilon(),
+                    evaluations,
+                    members::threads(options),
+                    budget,
+                )
+            })
+            .err();
+        let choices = iteration.choices();
+        (certify(model, &iteration.values, &choices, discount), choices, stop)
+    };
+    let ((mut values, [down, up]), choices, stop) = match attempt() {
+        ((_, [down, up]), _, None) if up - down > options.epsilon() => attempt(),
+        first => first,
+    };
     let start = model.at_start(&values);
     values.iter_mut().for_each(|value| *value += down.midpoint(up));
     Found {
-        choices: vec![iteration.choices],
+        choices: vec![choices],
         values,
         bounds: [start + down, start + up, start + up],
         gap: up - down,

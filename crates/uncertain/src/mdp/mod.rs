@@ -1,10 +1,12 @@
 //! Markov decision processes: explicit ones with a discount or a horizon, and any by search over a growing graph.
 
 mod analysis;
+mod chain;
 mod envelope;
 mod explicit;
 pub(crate) mod graph;
 mod iteration;
+mod sweeps;
 mod task;
 
 pub use envelope::Strategy;
