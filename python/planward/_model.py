@@ -29,12 +29,14 @@ class Model:
     Attributes:
         init: The atoms that are true at the start, `fluent == number`, and `at(time, ...)`.
         goal: What must hold at the end.
+        constraints: What must hold of the whole course of a plan: `always(...)` and the like, hard or soft.
     """
 
     def __init__(self, name: str = "model") -> None:
         self.name = checked(name)
         self.init: list[Formula] = []
         self.goal: Formula = all_of()
+        self.constraints: list[Formula] = []
         self._types: list[str] = []
         self._objects: dict[str, str] = {}
         self._symbols: dict[str, list[Symbol]] = {":predicates": [], ":functions": []}
@@ -123,6 +125,8 @@ class Model:
         lists |= {key: " ".join(symbol._declare() for symbol in symbols) for key, symbols in self._symbols.items()}
         body = "\n  ".join([f"({key} {items})" for key, items in lists.items() if items] + list(map(str, parts)))
         needs = [name for name, sign in REQUIREMENTS.items() if sign in body]
+        needs += [":preferences"] * ("(preference " in f"{body}{self.goal}{self.constraints}")
+        needs += [":constraints"] * bool(self.constraints)
         if any(fact.text.startswith("(at ") and fact.text[4].isdigit() for fact in self.init):
             needs.append(":timed-initial-literals")
         text = f"(define (domain {self.name})\n  (:requirements {' '.join(needs)})\n  {body})\n"
@@ -133,7 +137,10 @@ class Model:
         metric = self._metric and f"\n  (:metric {self._metric})"
         head = f"(define (problem {self.name}) (:domain {self.name})"
         network = f"\n  (:htn {self._network._section()})" if self._network else ""
-        return f"{head}\n  (:objects {objects}){network}\n  (:init{facts})\n  (:goal {self.goal}){metric})\n"
+        constraints = f"\n  (:constraints {all_of(self.constraints)})" if self.constraints else ""
+        return (
+            f"{head}\n  (:objects {objects}){network}\n  (:init{facts})\n  (:goal {self.goal}){constraints}{metric})\n"
+        )
 
     def to_pddl(self) -> tuple[str, str]:
         """The texts of the domain and of the problem."""
@@ -151,7 +158,12 @@ class Model:
             return self._loaded[1]
         network = self._network._section() if self._network else None
         return self._loaded[1].revise(
-            init=self.init, goal=self.goal, objects=objects, metric=self._metric or None, network=network
+            init=self.init,
+            goal=self.goal,
+            objects=objects,
+            metric=self._metric or None,
+            network=network,
+            constraints=all_of(self.constraints) if self.constraints else None,
         )
 
     def solve(self, **options: Any) -> Result:

@@ -6,7 +6,10 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
+from ._errors import UnsupportedError
+
 if TYPE_CHECKING:
+    from ._explanation import Contrast, PlanExplanation
     from ._problem import Problem
 
 
@@ -135,8 +138,19 @@ class Plan(Sequence[Step]):
         """Only the orderings that the plan needs, its causal links, and a script for each of the `agents`."""
         return Picture(**self.problem._native.lay_out("order", "\n".join(self.lines), agents))
 
+    def explain(self) -> PlanExplanation:
+        """Why each step is there, and why in this order."""
+        return self.problem.explain_plan(self)
+
+    def contrast(self, **question: Any) -> Contrast:
+        """Why not another plan? See `Problem.contrast`."""
+        return self.problem.contrast(self, **question)
+
     def _repr_svg_(self) -> str:
         if self.decomposition is not None:
             return self.decomposition.svg
         is_schedule = not self or self[0].start is not None
-        return (self.timeline() if is_schedule else self.partial_order()).svg
+        try:
+            return (self.timeline() if is_schedule else self.partial_order()).svg
+        except UnsupportedError:  # With preferences or constraints, a plan has no partial order.
+            return self.timeline().svg

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from . import _core
 from ._errors import Diagnostic, LimitError, diagnostics_of
+from ._explanation import Contrast, Explanation, PlanExplanation
 from ._plan import Picture, Plan, Step
 from ._policy import Execution, Policy, Simulation, World, simulate
 from ._result import Progress, Result, Validation
@@ -28,6 +29,14 @@ def _sources(domain: Input, problem: Input | None, format: str | None) -> list[t
     return [source(domain, f"model.{format}" if format else "domain")] + (
         [] if problem is None else [source(problem, "problem")]
     )
+
+
+def _plan_source(plan: Input | Iterable[Step | str]) -> tuple[str, str] | Input:
+    if isinstance(plan, Plan):
+        plan = f"{plan}\n"
+    elif not isinstance(plan, str | os.PathLike):
+        plan = "".join(f"{step}\n" for step in plan)
+    return source(plan, "plan")
 
 
 class Problem:
@@ -67,14 +76,22 @@ class Problem:
         objects: str | None = None,
         metric: str | None = None,
         network: str | None = None,
+        constraints: object = None,
     ) -> Problem:
-        """The problem with another initial state, goal, metric or task network, or with more objects.
+        """The problem with another initial state, goal, metric, task network or constraints, or with more objects.
 
         Each is PDDL, as it would stand in its section: `revise(goal="(at p4 lab)", objects="p4 - parcel")`. The domain
         is not read again.
         """
         facts = init if init is None or isinstance(init, str) else "\n".join(map(str, init))
-        parts = {"objects": objects, "init": facts, "goal": goal, "metric": metric, "htn": network}
+        parts = {
+            "objects": objects,
+            "init": facts,
+            "goal": goal,
+            "metric": metric,
+            "htn": network,
+            "constraints": constraints,
+        }
         revised = object.__new__(Problem)
         revised._native = self._native.revise("".join(f"(:{k} {v}\n)" for k, v in parts.items() if v is not None))
         return revised
@@ -96,7 +113,7 @@ class Problem:
             on_progress: Likewise, about ten times a second.
             **options: The command's options: `optimal`, `anytime`, `method`, `weight`, `lazy`, `preferred`,
                 `encoding`, `fewest_steps`, `objective`, `discount`, `epsilon`, `horizon`, `guarantee`,
-                `threads`, `seed`, `time_limit` (seconds), `memory_limit` (MB of the
+                `plans`, `threads`, `seed`, `time_limit` (seconds), `memory_limit` (MB of the
                 whole process).
 
         Raises:
@@ -123,11 +140,38 @@ class Problem:
         """Judges a policy or a plan, given as such, as a path, as a text or by its steps."""
         if isinstance(solution, Policy):
             solution = solution._native.file()
-        elif isinstance(solution, Plan):
-            solution = f"{solution}\n"
-        elif not isinstance(solution, str | os.PathLike):
-            solution = "".join(f"{step}\n" for step in solution)
-        return Validation(self._native.validate(source(solution, "plan"), limits))
+        return Validation(self._native.validate(_plan_source(solution), limits))
+
+    def explain(self, *, effort: float = 1, **limits: Any) -> Explanation:
+        """Solves the problem and, if it has no plan, says why. `effort` stretches the work after the first search."""
+        return Explanation(self, _core.explain(self._native, effort, limits))
+
+    def explain_plan(self, plan: Input | Iterable[Step | str], **limits: Any) -> PlanExplanation:
+        """Says why each step of a plan is there, and why in this order.
+
+        Raises:
+            InputError: If the plan is invalid.
+        """
+        given = _plan_source(plan)
+        return PlanExplanation(lambda before: _core.explain_plan(self._native, given, before, limits))
+
+    def contrast(
+        self,
+        plan: Input | Iterable[Step | str],
+        *,
+        force: str | Iterable[Step | str] = (),
+        forbid: str | Iterable[Step | str] = (),
+        **options: Any,
+    ) -> Contrast:
+        """Plans again with steps forced or forbidden, and compares with `plan`. The options are those of `solve`.
+
+        A step's arguments may be `_`, or be left out at the end: `force="(move r1 _ ward)"`, `forbid="ride"`.
+        """
+        forced, forbidden = (
+            [steps] if isinstance(steps, str) else [step.action if isinstance(step, Step) else step for step in steps]
+            for steps in (force, forbid)
+        )
+        return Contrast(self, _core.contrast(self._native, _plan_source(plan), forced, forbidden, options))
 
     def simulator(self) -> Simulator:
         """The state space, to step through by hand."""
@@ -200,6 +244,11 @@ def validate(
     return Problem(domain, problem, **limits).validate(solution, **limits)
 
 
+def explain(domain: Input, problem: Input | None = None, *, effort: float = 1, **limits: Any) -> Explanation:
+    """Reads a problem and says why it has no plan: see `Problem.explain`."""
+    return Problem(domain, problem, **limits).explain(effort=effort, **limits)
+
+
 def check(domain: Input, problem: Input | None = None, *, format: str | None = None) -> list[Diagnostic]:
-    """Every error and warning in a domain, and in a problem if one is given. A clean input gives an empty list."""
+    """Every error, warning and lint in a domain, and in a problem if one is given. A clean input gives none."""
     return diagnostics_of(_core.check(_sources(domain, problem, format)))

@@ -23,6 +23,24 @@ class Progress(NamedTuple):
     counters: dict[str, int]
 
 
+class Violation(NamedTuple):
+    """A preference that a plan gives up, for these `objects` of its `forall`.
+
+    One in a precondition has no `condition`, and may have a `count` above one. `price` is how much better the metric
+    would be without the violation, all else being equal.
+    """
+
+    name: str
+    objects: list[str]
+    condition: str | None
+    count: int  # type: ignore[assignment]
+    price: float | None
+
+
+def violations_of(data: dict[str, Any]) -> list[Violation]:
+    return [Violation(**entry) for entry in data.get("violations", [])]
+
+
 class Result:
     """The outcome of a run. It is true if the problem is solved.
 
@@ -38,6 +56,8 @@ class Result:
         optimal: Whether it is proved that no plan is better.
         lower_bound: No plan costs less.
         makespan: The end of a schedule.
+        violations: The preferences that the plan gives up, the dearest first.
+        alternatives: With `plans=K`, a result for each of the other plans, the best first.
         statistics: Counts of the work done.
         diagnostics: Warnings about the input and, if a task has no decomposition, why.
         data: The object that the command's `--json` prints.
@@ -58,6 +78,8 @@ class Result:
         self.optimal: bool = data.get("optimal", False)
         self.lower_bound: float | None = data.get("lower_bound")
         self.makespan: float | None = data.get("makespan")
+        self.violations = violations_of(data)
+        self.alternatives = [Result(problem, {"status": "solved", **other}) for other in data.get("alternatives", [])]
         self.statistics: dict[str, Any] = data.get("statistics", {})
         self.diagnostics = diagnostics_of(data.get("diagnostics", []))
 
@@ -80,6 +102,7 @@ class Validation:
         cost: The metric's value, if it is valid.
         value: For a policy with probabilities, its value at the start.
         step: The failing step, from one. `None` if the plan is valid or only the goal fails.
+        violations: The preferences that a valid plan gives up.
         diagnostics: Why it is invalid.
     """
 
@@ -88,6 +111,7 @@ class Validation:
         self.valid: bool = data["status"] == "valid"
         self.cost: float | None = data.get("cost")
         self.value: float | None = data.get("value")
+        self.violations = violations_of(data)
         self.step: int | None = data.get("step")
         self.diagnostics = diagnostics_of(data["diagnostics"])
 

@@ -1,6 +1,8 @@
 //! The public API: load a [`Problem`], solve it, validate plans. It never prints or exits.
 
+mod explain;
 mod export;
+mod lint;
 mod members;
 mod method;
 mod options;
@@ -12,8 +14,14 @@ mod problem;
 mod request;
 mod run;
 mod simulator;
+#[doc(hidden)]
+pub mod text;
 mod timeline;
+mod violation;
 
+pub use explain::{
+    Chain, Contrast, Explanation, Lack, Ordering, PlanExplanation, Purpose, Shortfall, Suggestion,
+};
 pub use method::Method;
 pub use options::{Mode, Options};
 pub use order::{Link, PartialPlan, Script, ScriptStep};
@@ -37,3 +45,4 @@ pub use request::Request;
 pub use run::explicit::solve_explicit;
 pub use simulator::{Estimate, Simulator, State};
 pub use timeline::{Activity, Curve, Lane, Timeline, Window};
+pub use violation::Violation;

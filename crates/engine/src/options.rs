@@ -50,6 +50,8 @@ pub struct Options {
     pub horizon: Option<usize>,
     /// With `oneof` effects, what the policy must promise.
     pub guarantee: Option<Guarantee>,
+    /// How many plans to find that differ by more than their order. With [`Mode::Optimal`] they are the cheapest.
+    pub plans: Option<std::num::NonZeroUsize>,
     /// The most threads to use. By default, one for each core.
     pub threads: Option<std::num::NonZeroUsize>,
     /// The seed for breaking ties. One thread with one seed repeats exactly.
@@ -88,6 +90,12 @@ impl Options {
         }
         if self.epsilon.is_some_and(|epsilon| epsilon.is_nan() || epsilon <= 0.0) {
             return Err("epsilon must be above 0".to_owned());
+        }
+        if self.mode == Mode::Anytime && self.plans.is_some_and(|plans| plans.get() > 1) {
+            return Err(
+                "several plans cannot be asked of a search that never ends: choose `plans` or `anytime`"
+                    .to_owned(),
+            );
         }
         let is_plain_search = matches!(self.implied_method(), None | Some(Method::Greedy | Method::AStar))
             && self.heuristics.is_empty()

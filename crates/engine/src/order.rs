@@ -171,7 +171,7 @@ struct History {
 }
 
 /// For each step, those that must come before it; and the links. The last footprint is the goal's.
-fn constraints(
+pub(crate) fn constraints(
     model: &Model,
     footprints: &[Footprint],
     budget: &mut Budget,
@@ -217,7 +217,10 @@ fn constraints(
 }
 
 /// The transitive reduction, sorted by the later step.
-fn reduce(mut earlier: Vec<FixedBitSet>, budget: &mut Budget) -> Result<Vec<(usize, usize)>, Error> {
+pub(crate) fn reduce(
+    mut earlier: Vec<FixedBitSet>,
+    budget: &mut Budget,
+) -> Result<Vec<(usize, usize)>, Error> {
     let mut orderings = Vec::new();
     for step in 0..earlier.len() {
         let (mut implied, first) = (FixedBitSet::with_capacity(step), orderings.len());

@@ -6,7 +6,7 @@ use planward_base::Stop;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Decomposition, Diagnostic, Error, Number, PartialPlan, PolicySolution, Step, number};
+use crate::{Decomposition, Diagnostic, Error, Number, PartialPlan, PolicySolution, Step, Violation, number};
 
 /// Why a run has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +93,34 @@ pub struct Solution {
     pub has_metric: bool,
     /// Whether it is proved that no plan is cheaper.
     pub optimal: bool,
+    /// The preferences that it gives up, the dearest first.
+    pub violations: Vec<Violation>,
+}
+
+impl Solution {
+    /// Adds its keys to an object that `--json` prints.
+    pub(crate) fn describe(&self, object: &mut Value) {
+        object["cost"] = json!(json_number(&self.cost));
+        if self.optimal {
+            object["optimal"] = json!(true);
+        }
+        object["plan"] = self.steps.iter().map(Step::line).collect();
+        if let Some(Decomposition { roots, refinements }) = &self.decomposition {
+            let tasks = refinements.iter().map(|node| json!({ "task": node.task.to_string(), "method": node.method, "subtasks": node.subtasks }));
+            object["decomposition"] = json!({ "roots": roots, "tasks": Value::from_iter(tasks) });
+        }
+        if let Some(makespan) = &self.makespan {
+            object["makespan"] = json!(json_number(makespan));
+            let entry = |step: &Step| {
+                let timing = step.timing.as_deref()?;
+                let (start, duration) =
+                    (json_number(&timing.start), timing.duration.as_ref().and_then(json_number));
+                Some(json!({ "action": step.to_string(), "start": start, "duration": duration }))
+            };
+            object["schedule"] = self.steps.iter().filter_map(entry).collect();
+        }
+        Violation::describe(&self.violations, object);
+    }
 }
 
 impl fmt::Display for Solution {
@@ -156,6 +184,8 @@ pub struct Outcome {
     pub status: Status,
     /// The best plan.
     pub solution: Option<Solution>,
+    /// If several plans were asked for, the others, the best first.
+    pub alternatives: Vec<Solution>,
     /// Under uncertainty, the best policy or branching plan. A run that was stopped may have one too.
     pub policy: Option<PolicySolution>,
     /// The best plan as a partial order, for callers of [`Problem::deorder`](crate::Problem::deorder) to fill in.
@@ -174,12 +204,18 @@ impl Outcome {
         Self {
             status,
             solution: None,
+            alternatives: Vec::new(),
             policy: None,
             partial_order: None,
             lower_bound: None,
             statistics: Statistics::default(),
             diagnostics: Vec::new(),
         }
+    }
+
+    pub(crate) fn work(&self) -> planward_search::Statistics {
+        let Statistics { expanded, evaluated, generated, .. } = self.statistics;
+        planward_search::Statistics { expanded, evaluated, generated, ..Default::default() }
     }
 
     /// The solution, if the status is [`Status::Solved`].
@@ -196,24 +232,14 @@ impl Outcome {
             object["reason"] = json!(reason.name());
         }
         if let Some(solution) = &self.solution {
-            object["cost"] = json!(json_number(&solution.cost));
-            if solution.optimal {
-                object["optimal"] = json!(true);
-            }
-            object["plan"] = solution.steps.iter().map(Step::line).collect();
-            if let Some(Decomposition { roots, refinements }) = &solution.decomposition {
-                let tasks = refinements.iter().map(|node| json!({ "task": node.task.to_string(), "method": node.method, "subtasks": node.subtasks }));
-                object["decomposition"] = json!({ "roots": roots, "tasks": Value::from_iter(tasks) });
-            }
-            if let Some(makespan) = &solution.makespan {
-                object["makespan"] = json!(json_number(makespan));
-                let entry = |step: &Step| {
-                    let timing = step.timing.as_deref()?;
-                    let (start, duration) =
-                        (json_number(&timing.start), timing.duration.as_ref().and_then(json_number));
-                    Some(json!({ "action": step.to_string(), "start": start, "duration": duration }))
+            solution.describe(&mut object);
+            if !self.alternatives.is_empty() {
+                let entry = |solution: &Solution| {
+                    let mut object = json!({});
+                    solution.describe(&mut object);
+                    object
                 };
-                object["schedule"] = solution.steps.iter().filter_map(entry).collect();
+                object["alternatives"] = self.alternatives.iter().map(entry).collect();
             }
         }
         self.policy.iter().for_each(|policy| policy.describe(&mut object));

@@ -1,5 +1,7 @@
 //! A loaded domain and problem.
 
+mod derived;
+
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
@@ -13,8 +15,8 @@ use serde_json::{Value, json};
 
 use crate::outcome::json_number;
 use crate::{
-    Budget, Diagnostic, Event, Number, Options, Outcome, PartialPlan, Reason, Source, Status, Step, Worth,
-    order, run,
+    Budget, Diagnostic, Event, Number, Options, Outcome, PartialPlan, Reason, Source, Status, Step,
+    Violation, Worth, order, run,
 };
 
 /// Why an input could not be used. It displays as its diagnostics.
@@ -95,6 +97,8 @@ pub enum Validation {
         cost: Number,
         /// The number of steps.
         steps: usize,
+        /// The preferences that it gives up, the dearest first.
+        violations: Vec<Violation>,
     },
     /// It is a policy or a branching plan that keeps its promise.
     ValidPolicy(Worth),
@@ -111,8 +115,11 @@ impl Validation {
     /// The object that `--json` prints.
     pub fn to_json(&self) -> Value {
         match self {
-            Self::Valid { cost, steps } => {
-                json!({ "status": "valid", "cost": json_number(cost), "steps": steps, "diagnostics": [] })
+            Self::Valid { cost, steps, violations } => {
+                let mut object = json!({ "status": "valid", "cost": json_number(cost), "steps": steps });
+                Violation::describe(violations, &mut object);
+                object["diagnostics"] = json!([]);
+                object
             }
             Self::ValidPolicy(worth) => {
                 let mut object = json!({ "status": "valid" });
@@ -138,6 +145,8 @@ pub struct Problem {
     /// The files, and then the text of the latest revision if there is one.
     sources: Vec<Arc<Source>>,
     files: usize,
+    /// Whether it is expected to have no plan, so that methods for proofs should start at once.
+    pub(crate) is_doubted: bool,
     warnings: Vec<Diagnostic>,
 }
 
@@ -161,9 +170,10 @@ impl Problem {
         Self::read_as(sources, Need::Problem, budget)
     }
 
-    /// Like [`Self::read`], but a domain alone will do. Returns the warnings.
+    /// Like [`Self::read`], but a domain alone will do. Returns the warnings and the [lints](Self::lints).
     pub fn check(sources: Vec<Source>, budget: &mut Budget) -> Result<Vec<Diagnostic>, Error> {
-        Self::read_as(sources, Need::Domain, budget).map(|problem| problem.warnings)
+        let problem = Self::read_as(sources, Need::Domain, budget)?;
+        Ok([problem.warnings.clone(), problem.lints(budget)?].concat())
     }
 
     fn read_as(mut sources: Vec<Source>, need: Need, budget: &mut Budget) -> Result<Self, Error> {
@@ -182,6 +192,7 @@ impl Problem {
             return Ok(Self {
                 model,
                 explicit,
+                is_doubted: false,
                 domain: Arc::default(),
                 sources: sources.into_iter().map(Arc::new).collect(),
                 files: 1,
@@ -194,6 +205,7 @@ impl Problem {
             Some(model) => Ok(Self {
                 model,
                 explicit: None,
+                is_doubted: false,
                 domain: Arc::new(reading.domain),
                 files: sources.len(),
                 sources: sources.into_iter().map(Arc::new).collect(),
@@ -226,6 +238,7 @@ impl Problem {
             Some(model) => Ok(Self {
                 model,
                 explicit: None,
+                is_doubted: false,
                 domain: self.domain.clone(),
                 sources,
                 files: self.files,
@@ -283,6 +296,7 @@ impl Problem {
     /// Judges a plan file within `budget`: a sequence, a schedule, a decomposition, or in JSON a partial order or a policy.
     pub fn validate_within(&self, plan: &Source, budget: &mut Budget) -> Result<Validation, Error> {
         budget.phase("validating");
+        let mut violations = Vec::new();
         let (steps, verdict) = if self.model.uncertainty().is_some() {
             let policy = self.read_policy(plan, budget)?;
             match (self.judge(&policy, budget)?, &policy.form) {
@@ -308,10 +322,14 @@ impl Problem {
             )
         } else {
             let steps = self.read_plan(plan, budget)?;
-            (steps.len(), planward_validate::validate(&self.model, &steps, budget)?)
+            let verdict = planward_validate::assess(&self.model, &steps, budget)?.map(|(cost, found)| {
+                violations = Violation::list(&self.model, found);
+                cost
+            });
+            (steps.len(), verdict)
         };
         Ok(match verdict {
-            Ok(cost) => Validation::Valid { cost, steps },
+            Ok(cost) => Validation::Valid { cost, steps, violations },
             Err(flaw) => Validation::Invalid {
                 step: flaw.step,
                 diagnostic: Box::new(flaw.diagnostic.locate(&self.sources_with(plan))),

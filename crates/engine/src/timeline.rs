@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use planward_model::{Effect, Fluent, GroundAtom, number};
+use planward_model::{Effect, Fluent, GroundAtom, Model, number};
 use planward_validate::State;
 use serde::Serialize;
 
@@ -121,7 +121,10 @@ impl Problem {
                 points.push(point);
             }
         };
-        planward_validate::follow_schedule(model, &plan, &mut visit, budget)?
+        // The times that a sequence gets here are not those that its constraints speak of.
+        let free = (!is_temporal && !model.constraints.is_empty())
+            .then(|| Model { constraints: Vec::new(), ..model.clone() });
+        planward_validate::follow_schedule(free.as_ref().unwrap_or(model), &plan, &mut visit, budget)?
             .map_err(|flaw| Error::new(Status::InputError, flaw.diagnostic.code, flaw.diagnostic.message))?;
 
         let agents = agents.map(|kind| self.agents(kind)).transpose()?;

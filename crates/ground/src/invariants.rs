@@ -18,7 +18,9 @@ const MAX_CANDIDATES: usize = 4000;
 /// A predicate, and the positions that hold the candidate's parameters. At most one position is left over.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Part {
+    /// The predicate.
     pub predicate: usize,
+    /// For each parameter of the candidate, its position.
     pub positions: Vec<usize>,
 }
 
@@ -31,6 +33,7 @@ struct Exchange<'a> {
     consumed: Vec<&'a Pattern>,
 }
 
+/// The candidates that no action seems to break. The initial state may.
 pub fn candidates(normal: &Normal, budget: &mut Budget) -> Result<Vec<Candidate>, Stop> {
     let exchanges = exchanges(normal, budget)?;
     let mut queue = VecDeque::new();

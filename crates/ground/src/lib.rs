@@ -10,12 +10,13 @@ pub mod datalog;
 mod encode;
 mod formula;
 mod instantiate;
-mod invariants;
+pub mod invariants;
 mod mutex;
 pub mod normal;
 mod numeric;
 mod packing;
 mod prune;
+mod reachable;
 mod rebuild;
 mod space;
 mod successors;
@@ -30,6 +31,7 @@ use planward_model::{ActionId, GroundAction};
 pub use costs::{CostScale, Costs};
 pub use numeric::{ChangeId, Draft, Gain, Help, Influence, Numbers, Stock};
 pub use packing::Packing;
+pub use reachable::Reachable;
 pub use space::Forward;
 pub use task::{Axiom, ConditionalEffect, FactId, OperatorId, Task, VariableId};
 
@@ -75,15 +77,11 @@ pub fn reachable_actions(
     size: usize,
     budget: &mut Budget,
 ) -> Result<Vec<GroundAction>, Stop> {
-    let reached = datalog::reach(normal, size, budget)?.ok_or(Stop::Memory)?;
-    let mut actions = Vec::new();
-    for ((action, schema), instances) in
-        ActionId::all(normal.actions().len()).zip(&normal.model.actions).zip(&reached.instances)
-    {
-        budget.tick(10 * instances.count)?;
-        let arguments = |index| instances.objects[index * schema.arity..][..schema.arity].into();
-        actions
-            .extend((0..instances.count).map(|index| GroundAction { action, arguments: arguments(index) }));
+    let (reachable, mut actions) = (Reachable::new(normal, size, budget)?.ok_or(Stop::Memory)?, Vec::new());
+    for action in ActionId::all(normal.actions().len()) {
+        let instances = reachable.instances(action.index());
+        budget.tick(10 * instances.len())?;
+        actions.extend(instances.map(|arguments| GroundAction { action, arguments: arguments.into() }));
     }
     Ok(actions)
 }

@@ -54,6 +54,7 @@ pub struct Exploration<'a> {
     /// For each fact node, the conjunctions that watch it: narrow ones, and the nodes of the others.
     narrow: Vec<Vec<Narrow>>,
     wide: Vec<Vec<u32>>,
+    pub goals: Vec<u32>,
     is_goal: Vec<bool>,
     /// The exploration stops when it has settled this many goals.
     wanted: usize,
@@ -149,10 +150,18 @@ impl<'a> Exploration<'a> {
             labels: vec![Label::MAX; facts.next_power_of_two()],
             narrow,
             wide,
+            goals: graph.goals.clone(),
             is_goal,
             wanted: graph.goals.len(),
             queue: MonotoneQueue::default(),
         }
+    }
+
+    /// Makes these fact nodes the goals.
+    pub fn aim(&mut self, goals: impl Iterator<Item = u32>) {
+        self.goals.drain(..).for_each(|goal| self.is_goal[goal as usize] = false);
+        self.goals.extend(goals.filter(|&goal| !std::mem::replace(&mut self.is_goal[goal as usize], true)));
+        self.wanted = if self.wanted == usize::MAX { usize::MAX } else { self.goals.len() };
     }
 
     /// Goes on past the goals, so that every fact gets its cost.
@@ -186,7 +195,7 @@ impl<'a> Exploration<'a> {
         surcharge: &mut S,
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
-        let Self { graph, labels, narrow, wide, is_goal, wanted, queue } = self;
+        let Self { graph, labels, narrow, wide, goals: all_goals, is_goal, wanted, queue } = self;
         labels[..graph.facts()].fill(Label::MAX);
         queue.clear();
         for (node, &delay) in
@@ -210,7 +219,7 @@ impl<'a> Exploration<'a> {
         let mut goals = *wanted;
         while goals > 0 {
             let Some((cost, fact)) = frontier.queue.pop() else {
-                return Ok(*wanted - goals == graph.goals.len());
+                return Ok(*wanted - goals == all_goals.len());
             };
             if frontier.cost(fact) < cost {
                 continue;
@@ -285,6 +294,6 @@ impl<'a> Exploration<'a> {
 
     /// The costs of the goals.
     pub fn goal_costs(&self) -> impl Iterator<Item = u64> {
-        self.graph.goals.iter().map(|&goal| self.cost(goal).into())
+        self.goals.iter().map(|&goal| self.cost(goal).into())
     }
 }

@@ -65,6 +65,12 @@ impl<'a> RelaxedPlan<'a> {
             .map(Cost::from)
     }
 
+    /// From now on, plans for those of these facts that something in the task needs. Not for use with a lookahead.
+    pub fn aim(&mut self, goal: &[FactId]) {
+        let graph = self.exploration.graph;
+        self.exploration.aim(goal.iter().map(|&fact| graph.node_of[fact]).filter(|&node| node != NONE));
+    }
+
     /// Lets the weights choose the plan, but counts its steps.
     pub fn counting_steps(self) -> Self {
         Self { counts_steps: true, ..self }
@@ -198,7 +204,7 @@ impl Heuristic<Forward<'_>> for RelaxedPlan<'_> {
         self.is_supported.fill(0);
         self.operators.drain(..).for_each(|operator| bits::remove(&mut self.is_counted, operator.index()));
         self.plan.clear();
-        self.open.extend(&graph.goals);
+        self.open.extend(&self.exploration.goals);
         let mut sum = self.extract(space, visit, advice);
         if let Some((mut levels, mut counts)) = self.numeric.take() {
             self.count_repetitions(0, &mut levels, &mut counts);

@@ -253,11 +253,13 @@ impl<'a> Temporal<'a> {
         }))
     }
 
-    /// The members that look for a first schedule on this many threads, and those that then improve on it.
+    /// The members that look for a first schedule on this many threads, and those that then improve on it. If the
+    /// task `is_doubted` to have one, the member that can prove so gets most of the time.
     pub fn members<'b>(
         &'b self,
         seed: u64,
         threads: usize,
+        is_doubted: bool,
         accepts: &'b Accepts,
         budget: &mut Budget,
     ) -> Result<Vec<Member<'b, Scheduled>>, Stop> {
@@ -309,7 +311,8 @@ impl<'a> Temporal<'a> {
                 .share(2)
                 .after(FIRST_ROUND)
         } else {
-            Member::new("zone search", move |budget| self.zone_search(accepts, budget)).after(later).slowed(2)
+            let zones = Member::new("zone search", move |budget| self.zone_search(accepts, budget));
+            if is_doubted { zones.share(24) } else { zones.after(later).slowed(2) }
         });
         let mut members: Vec<_> = members.into_iter().map(Member::until_plan).collect();
         let improving =

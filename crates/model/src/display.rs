@@ -1,8 +1,8 @@
 //! Parts of a model in the user's own names, for messages and plans.
 
 use crate::{
-    Cell, Condition, Expression, Fluent, GroundAction, GroundAtom, Model, ObjectId, Operator, Term, Variable,
-    VariableId, WrittenStep, number,
+    Cell, Condition, Expression, Fluent, GroundAction, GroundAtom, Modal, Model, ObjectId, Operator, Term,
+    Variable, VariableId, WrittenStep, number,
 };
 
 pub(crate) fn list(head: &str, parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -69,6 +69,13 @@ impl Scope<'_> {
     /// The condition, with objects in place of its free variables.
     pub fn show_condition(self, condition: &Condition) -> String {
         self.condition(condition, &[])
+    }
+
+    /// The modal, with objects in place of its free variables.
+    pub fn show_modal(self, modal: &Modal) -> String {
+        let (word, count) = modal.modality.form();
+        let conditions = modal.conditions[..count].iter().map(|condition| self.show_condition(condition));
+        list(word, modal.modality.times().map(number::format).chain(conditions))
     }
 
     /// The expression, with objects in place of its variables.

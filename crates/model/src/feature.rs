@@ -43,6 +43,8 @@ features! {
     ContinuousEffects "continuous effects",
     TimedInitialLiterals "timed initial literals",
     Hierarchy "hierarchical tasks and methods",
+    Preferences "preferences",
+    Constraints "trajectory constraints",
     ProbabilisticEffects "probabilistic effects",
     Rewards "rewards",
     NondeterministicEffects "non-deterministic effects",
@@ -55,8 +57,6 @@ features! {
     ConditionalContinuousEffects "conditional continuous effects",
     NonlinearContinuousChange "non-linear continuous change",
     Processes "processes and events (PDDL+)",
-    Preferences "preferences",
-    Constraints "trajectory constraints",
     MultipleAgents "multi-agent PDDL",
 }
 
@@ -65,6 +65,10 @@ impl Feature {
     pub const CONFLICTS: &[(Self, &[Self])] = &[
         (Self::Hierarchy, &[Self::DurativeActions, Self::TimedInitialLiterals]),
         (Self::Hierarchy, Self::UNCERTAIN),
+        (Self::Hierarchy, &[Self::Preferences, Self::Constraints]),
+        (Self::Preferences, Self::UNCERTAIN),
+        (Self::Constraints, Self::UNCERTAIN),
+        (Self::ContinuousEffects, &[Self::Constraints]),
         (Self::DurativeActions, Self::UNCERTAIN),
         (Self::TimedInitialLiterals, Self::UNCERTAIN),
         (Self::NondeterministicEffects, &[Self::ProbabilisticEffects, Self::Rewards]),

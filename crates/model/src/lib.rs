@@ -14,8 +14,10 @@ mod model;
 pub mod number;
 mod plan;
 mod policy;
+mod rewrite;
 mod source;
 pub mod time;
+mod trajectory;
 mod uncertainty;
 
 pub use arithmetic::{Comparator, Comparison, Expression, Fluent, Operator, Update};
@@ -35,4 +37,5 @@ pub use plan::{GroundAction, PartialOrder, Plan, WrittenStep};
 pub use policy::{ControllerNode, Guarantee, Objective, PlanNode, Policy, PolicyForm, PolicyRule};
 pub use source::{FileId, Source, Span};
 pub use time::{Deferred, Durative, TimedEvent, Timing};
+pub use trajectory::{Constraint, Modal, Modality, Preference, Weights};
 pub use uncertainty::{Choice, Doubt, Sensor, Uncertainty};

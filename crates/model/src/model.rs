@@ -6,8 +6,8 @@ use fixedbitset::FixedBitSet;
 use planward_base::id;
 
 use crate::{
-    Arguments, CompoundTask, Condition, Doubt, Durative, Effect, Expression, Feature, Features, GroundAtom,
-    Method, Number, Sensor, Span, Term, TimedEvent,
+    Arguments, CompoundTask, Condition, Constraint, Doubt, Durative, Effect, Expression, Feature, Features,
+    GroundAtom, Method, Number, Preference, Sensor, Span, Term, TimedEvent,
 };
 
 id! {
@@ -212,6 +212,10 @@ pub struct Model {
     pub events: Vec<TimedEvent>,
     /// The goal.
     pub goal: Goal,
+    /// The constraints on the trajectory, and the soft goals.
+    pub constraints: Vec<Constraint>,
+    /// The names of the preferences, in the order of their counters.
+    pub preferences: Vec<Preference>,
     /// What reaching the goal adds to the reward.
     pub goal_reward: Number,
     /// The measure of a plan. Without one, fewer steps are better.

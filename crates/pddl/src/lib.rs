@@ -19,7 +19,7 @@ pub use cassandra::read_cassandra;
 pub use decomposition::read_decomposition;
 pub use named_mdp::read_named_mdp;
 pub use plan::read_plan;
-pub use revise::splice;
+pub use revise::{find_in_init, splice};
 pub use tree::MAX_DEPTH;
 
 /// No more than this many errors, and as many warnings, are reported.

@@ -1,7 +1,7 @@
-//! Replaces sections in the text of a problem.
+//! Replaces sections and finds facts in the text of a problem.
 
 use planward_base::{Budget, Stop};
-use planward_model::{FileId, Source};
+use planward_model::{FileId, Source, Span};
 
 use crate::Log;
 use crate::tree::{Node, Tree};
@@ -19,4 +19,25 @@ pub fn splice(old: &Source, sections: &str, budget: &mut Budget) -> Result<Strin
         + "\n"
         + sections
         + "\n)\n")
+}
+
+/// Where the initial state in `source` has the list of these `words`, or where it starts if there are none.
+pub fn find_in_init(
+    source: &Source,
+    file: FileId,
+    words: &[&str],
+    budget: &mut Budget,
+) -> Result<Option<Span>, Stop> {
+    let tree = Tree::parse(source, file, &mut Log::default(), budget)?;
+    let init = tree.roots().flat_map(Node::tail).find(|section| section.head() == Some(":init"));
+    let is_wanted = |list: &Node| {
+        list.children().count() == words.len()
+            && list.children().zip(words).all(|(own, word)| own.spelling().eq_ignore_ascii_case(word))
+    };
+    let mut lists = init
+        .into_iter()
+        .flat_map(Node::tail)
+        .flat_map(|item| [item].into_iter().chain(item.children()))
+        .filter(|node| node.is_list());
+    Ok(if words.is_empty() { init.and_then(Node::first) } else { lists.find(is_wanted) }.map(Node::span))
 }

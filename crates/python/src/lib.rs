@@ -1,6 +1,7 @@
 //! The native part of the Python package. It passes plain data; the classes that users see are in `python/planward`.
 
 mod arrays;
+mod explain;
 mod policy;
 mod problem;
 mod simulator;
@@ -56,6 +57,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(arrays::evaluate_mdp, module)?)?;
     module.add_class::<simulator::Simulator>()?;
     module.add_class::<simulator::State>()?;
+    module.add_function(wrap_pyfunction!(explain::explain, module)?)?;
+    module.add_function(wrap_pyfunction!(explain::explain_plan, module)?)?;
+    module.add_function(wrap_pyfunction!(explain::contrast, module)?)?;
     module.add_function(wrap_pyfunction!(problem::check, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

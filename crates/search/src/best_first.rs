@@ -154,6 +154,11 @@ impl<'a, S: Space> BestFirst<'a, S> {
         self.statistics
     }
 
+    /// The lowest value that a heuristic has given to a state that was queued.
+    pub fn best_value(&self, heuristic: usize) -> Cost {
+        self.best_values[heuristic]
+    }
+
     /// From now on, looks only for paths that cost less than `bound`.
     pub fn set_bound(&mut self, bound: Cost) {
         self.bound = self.bound.min(bound);

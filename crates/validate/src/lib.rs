@@ -18,6 +18,7 @@ mod partial_order;
 mod policy;
 mod range;
 mod schedule;
+mod trajectory;
 
 use planward_base::{Budget, Stop};
 use planward_model::{Access, Diagnostic, Fluent, GroundAtom, Model, Number, WrittenStep, number};
@@ -34,6 +35,8 @@ pub use outcomes::Outcomes;
 pub use partial_order::{fluent_orderings, validate_partial_order};
 pub use policy::{Lookup, Scoring, evaluate_policy, validate_policy};
 pub use schedule::follow_schedule;
+use trajectory::Monitor;
+pub use trajectory::{Violation, broken_at_start};
 
 /// Why a plan is invalid.
 #[derive(Clone, Debug)]
@@ -110,10 +113,21 @@ pub fn validate(
     plan: &[WrittenStep],
     budget: &mut Budget,
 ) -> Result<Result<Number, Flaw>, Stop> {
-    if model.temporal().is_some() {
-        return follow_schedule(model, plan, &mut |_, _| {}, budget);
-    }
-    run(&Interpreter::new(model), plan, &|place| place + 1, &mut drop, budget)
+    Ok(assess(model, plan, budget)?.map(|(cost, _)| cost))
+}
+
+/// Like [`validate`], with the preferences that the plan gives up.
+pub fn assess(
+    model: &Model,
+    plan: &[WrittenStep],
+    budget: &mut Budget,
+) -> Result<Result<(Number, Vec<Violation>), Flaw>, Stop> {
+    let mut monitor = Monitor::default();
+    let verdict = match model.temporal() {
+        Some(_) => schedule::run(model, plan, &mut monitor, &mut |_, _| {}, budget),
+        None => run(&Interpreter::new(model), plan, &|place| place + 1, &mut monitor, &mut drop, budget),
+    };
+    Ok(Failure::split(verdict)?.map(|cost| (cost, monitor.violations)))
 }
 
 /// Like [`validate`] for a model without time, with the footprint of each step and then of the goal. Messages give each place its `number`.
@@ -125,32 +139,48 @@ pub fn trace(
 ) -> Result<Result<(Number, Vec<Footprint>), Flaw>, Stop> {
     let (interpreter, mut footprints) =
         (Interpreter { notes_reads: true, ..Interpreter::new(model) }, Vec::new());
-    let verdict =
-        run(&interpreter, plan, number, &mut |change| footprints.push(Footprint::new(change)), budget)?;
+    let verdict = Failure::split(run(
+        &interpreter,
+        plan,
+        number,
+        &mut Monitor::default(),
+        &mut |change| footprints.push(Footprint::new(change)),
+        budget,
+    ))?;
     Ok(verdict.map(|cost| (cost, footprints)))
 }
 
-fn run(
-    interpreter: &Interpreter,
+fn run<'a>(
+    interpreter: &Interpreter<'a>,
     plan: &[WrittenStep],
     number: &dyn Fn(usize) -> usize,
+    monitor: &mut Monitor<'a>,
     visit: &mut dyn FnMut(Change),
     budget: &mut Budget,
-) -> Result<Result<Number, Flaw>, Stop> {
+) -> Result<Number, Failure> {
     let mut state = interpreter.initial_state();
     let mut history = History::new(plan, number);
     let model = interpreter.model;
+    monitor.start(interpreter, &state, budget)?;
     for (place, written) in plan.iter().enumerate() {
-        let change =
-            match interpreter.numbered_step(&state, written, Some(number(place)), &history, budget)? {
-                Ok(change) => change,
-                Err(flaw) => return Ok(Err(flaw)),
-            };
+        let step = Some(number(place));
+        let change = interpreter.numbered_step(&state, written, step, &history, budget)??;
         history.record(Author::Step(place), &state, &change);
         change.apply(model, &mut state);
         visit(change);
+        if !model.constraints.is_empty() {
+            monitor.observe(
+                interpreter,
+                &state,
+                &number::from_integer(place + 1),
+                (step, &|| names::introduce(written, step)),
+                budget,
+            )?;
+        }
     }
-    conclude(interpreter, &state, (plan.len(), &number::from_integer(plan.len())), &history, visit, budget)
+    let extent = (plan.len(), &number::from_integer(plan.len()));
+    monitor.finish(interpreter, &mut state, extent)?;
+    Ok(conclude(interpreter, &state, extent, &history, visit, budget)??)
 }
 
 /// Checks the goal in the last state of a plan with this length and total time, and measures the plan.

@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::evaluate::{Evaluation, Frame};
 use crate::explain::{self, Author, History};
 use crate::interpreter::Obstacle;
+use crate::trajectory::Monitor;
 use crate::{Change, Failure, Flaw, Interpreter, State, conclude};
 
 static TRUE: Condition = Condition::And(Vec::new());
@@ -62,6 +63,16 @@ pub fn follow_schedule(
     visit: &mut dyn FnMut(&Number, &State),
     budget: &mut Budget,
 ) -> Result<Result<Number, Flaw>, Stop> {
+    Failure::split(run(model, plan, &mut Monitor::default(), visit, budget))
+}
+
+pub(crate) fn run<'a>(
+    model: &'a Model,
+    plan: &'a [WrittenStep],
+    monitor: &mut Monitor<'a>,
+    visit: &mut dyn FnMut(&Number, &State),
+    budget: &mut Budget,
+) -> Result<Number, Failure> {
     let interpreter = Interpreter::new(model);
     let (state, history) = (interpreter.initial_state(), History::new(plan, &|place| place + 1));
     let mut run = Run {
@@ -73,11 +84,10 @@ pub fn follow_schedule(
         running: Vec::new(),
         budget,
     };
-    if let Err(flaw) = Failure::split(run.follow(visit))? {
-        return Ok(Err(flaw));
-    }
+    run.follow(monitor, visit)?;
     let makespan = run.steps.iter().map(|step| step.timing.end()).max().unwrap_or_default();
-    conclude(&interpreter, &run.state, (plan.len(), &makespan), &run.history, &mut drop, run.budget)
+    monitor.finish(&interpreter, &mut run.state, (plan.len(), &makespan))?;
+    Ok(conclude(&interpreter, &run.state, (plan.len(), &makespan), &run.history, &mut drop, run.budget)??)
 }
 
 /// Whether `written` is `exact` to as many decimals as it has, and at least three.
@@ -87,8 +97,13 @@ fn is_rounding(written: &Number, exact: &Number) -> bool {
 }
 
 impl<'a> Run<'a, '_> {
-    fn follow(&mut self, visit: &mut dyn FnMut(&Number, &State)) -> Result<(), Failure> {
+    fn follow(
+        &mut self,
+        monitor: &mut Monitor<'a>,
+        visit: &mut dyn FnMut(&Number, &State),
+    ) -> Result<(), Failure> {
         let mut now = Number::default();
+        monitor.start(self.interpreter, &self.state, self.budget)?;
         visit(&now, &self.state);
         for (time, happenings) in self.agenda()? {
             self.pass(&now, &time)?;
@@ -111,6 +126,8 @@ impl<'a> Run<'a, '_> {
             self.happen(&late, &now)?;
             self.check_invariants(&now)?;
             visit(&now, &self.state);
+            let cause = || format!("what happens at time {}", number::format(&now));
+            monitor.observe(self.interpreter, &self.state, &now, (None, &cause), self.budget)?;
             for happening in early {
                 if let Happening::Start(step) = happening {
                     let Step { action, timing, .. } = self.steps[step];

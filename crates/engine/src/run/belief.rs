@@ -130,7 +130,7 @@ impl Run<'_> {
             let worth =
                 problem.judge(&policy, budget)?.map_err(|flaw| Error::internal(&flaw.diagnostic.message))?;
             if is_conformant {
-                self.adopt(steps, None, worth.worst_case.unwrap_or_default());
+                self.adopt(steps, None, worth.worst_case.unwrap_or_default(), Vec::new());
                 self.outcome.solution.iter_mut().for_each(|solution| solution.optimal = is_optimal);
             } else {
                 self.outcome.policy =

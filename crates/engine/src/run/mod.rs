@@ -1,5 +1,6 @@
 //! A run: picks the way to solve a problem, lets a portfolio search, and validates what it finds.
 
+mod alternatives;
 mod belief;
 mod classical;
 pub(crate) mod explicit;
@@ -7,6 +8,7 @@ mod guided;
 mod hierarchical;
 mod nondeterministic;
 mod numeric;
+mod preferences;
 mod probabilistic;
 mod temporal;
 
@@ -21,7 +23,7 @@ use crate::outcome::json_number;
 use crate::request::usage;
 use crate::{
     Budget, Error, Event, Method, Mode, Number, Options, Outcome, Problem, Reason, Solution, Status, Step,
-    members,
+    Violation, members,
 };
 
 /// A run in progress.
@@ -63,6 +65,9 @@ pub fn solve(
 impl Run<'_> {
     fn solve(&mut self, budget: &mut Budget) -> Result<Status, Stop> {
         let model = &self.problem.model;
+        if let Some(plans) = self.options.plans.filter(|plans| plans.get() > 1) {
+            return self.solve_repeatedly(plans.get(), budget);
+        }
         let Options { objective, discount, epsilon, horizon, guarantee, method, .. } = *self.options;
         let (uncertainty, is_probabilistic) = (model.uncertainty(), model.is_probabilistic());
         if !is_probabilistic && (objective.is_some() || discount.or(epsilon).is_some() || horizon.is_some()) {
@@ -87,6 +92,9 @@ impl Run<'_> {
         }
         if let Some(network) = &model.network {
             return self.solve_hierarchical(network.span, budget);
+        }
+        if let Some(first_use) = model.pddl3() {
+            return self.solve_pddl3(first_use, budget);
         }
         match (model.temporal(), model.beyond_classical()) {
             (Some(first_use), _) => self.solve_temporal(first_use, budget),
@@ -227,23 +235,30 @@ impl Run<'_> {
         budget.phase("validating");
         let verdict = match &decomposition {
             Some(decomposition) => {
-                planward_validate::validate_decomposition(model, &steps, decomposition, budget)
+                planward_validate::validate_decomposition(model, &steps, decomposition, budget)?
+                    .map(|cost| (cost, Vec::new()))
             }
-            None => planward_validate::validate(model, &steps, budget),
+            None => planward_validate::assess(model, &steps, budget)?,
         };
-        let cost = match verdict? {
-            Ok(cost) => cost,
+        let (cost, violations) = match verdict {
+            Ok(assessment) => assessment,
             Err(flaw) => {
                 self.outcome.diagnostics.extend(Error::internal(&flaw.diagnostic.message).diagnostics);
                 self.outcome.status = Status::Unknown(Reason::InternalError);
                 return Ok(None);
             }
         };
-        Ok(Some(self.adopt(steps, decomposition, cost)))
+        Ok(Some(self.adopt(steps, decomposition, cost, Violation::list(model, violations))))
     }
 
     /// Makes a validated plan the solution if it is the best. Returns its badness.
-    fn adopt(&mut self, steps: Vec<Step>, decomposition: Option<Decomposition>, cost: Number) -> Number {
+    fn adopt(
+        &mut self,
+        steps: Vec<Step>,
+        decomposition: Option<Decomposition>,
+        cost: Number,
+        violations: Vec<Violation>,
+    ) -> Number {
         let model = &self.problem.model;
         let ends = steps.iter().filter_map(|step| Some(step.timing.as_ref()?.end()));
         let makespan = model.temporal().map(|_| ends.max().unwrap_or_default());
@@ -254,6 +269,7 @@ impl Run<'_> {
             makespan,
             has_metric: model.metric.is_some(),
             optimal: false,
+            violations,
         };
         let badness = self.badness(&solution);
         // With rounded costs, a plan that search takes for better may not be.

@@ -42,7 +42,13 @@ impl Run<'_> {
         let accepts = |schedule: &[Scheduled], budget: &mut Budget| {
             Ok(planward_validate::validate(model, &write(model, schedule), budget)?.is_ok())
         };
-        let members = temporal.members(options.seed.unwrap_or(0), threads, &accepts, budget)?;
+        let members = temporal.members(
+            options.seed.unwrap_or(0),
+            threads,
+            self.problem.is_doubted,
+            &accepts,
+            budget,
+        )?;
         self.outcome.statistics.ground_actions = Some(draft.action_count());
         self.outcome.statistics.preparation_seconds = budget.elapsed().as_secs_f64();
         let mut judge = |schedule: &[Scheduled], _, budget: &mut Budget| {

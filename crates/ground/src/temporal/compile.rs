@@ -34,6 +34,8 @@ pub struct Compiler<'a> {
     durations: Vec<f64>,
     /// The conditions under which an invariant is broken.
     breaches: Vec<usize>,
+    /// For each predicate, whether only timed literals change it.
+    is_timed: Vec<bool>,
     pub known_choices: FxHashMap<(u32, Option<ChangeId>), Rc<[Choice]>>,
     pub known_compositions: FxHashMap<(ChangeId, ChangeId), Option<ChangeId>>,
     pub known_supports: FxHashMap<u32, Rc<Support>>,
@@ -122,6 +124,7 @@ impl<'a> Compiler<'a> {
             probes: Vec::new(),
             durations: Vec::new(),
             breaches: Vec::new(),
+            is_timed: windows::predicates(model),
             known_choices: FxHashMap::default(),
             known_compositions: FxHashMap::default(),
             known_supports: FxHashMap::default(),
@@ -258,6 +261,11 @@ impl<'a> Compiler<'a> {
                 Regressed::Fact(fact) => start.needs.push(fact),
                 Regressed::Constant(holds) => holds.then_some(())?,
                 Regressed::Involved => {}
+            }
+            // The ends of an instant can be put before the timed literal that closes their window.
+            let atom = self.sketch.task.atom(FactId(fact.0 & !1));
+            if self.detail == Detail::Relaxed && atom.is_some_and(|atom| self.is_timed[atom.predicate]) {
+                end.needs.push(fact);
             }
             let is_scheduled =
                 is_atom && self.detail != Detail::Simulated && !matches!(regressed, Regressed::Involved);

@@ -21,12 +21,12 @@ impl<'a> Reader<'a> {
         let first = items.next().unwrap_or(node);
         let name = self.name(first, "an action")?;
         let mut sensors = Vec::new();
-        let (arity, precondition, effect, durative) = if node.head() != Some(":durative-action") {
+        let (arity, precondition, mut effect, mut durative) = if node.head() != Some(":durative-action") {
             let keys = if node.head() == Some(":sensor") { &SENSOR_FIELDS } else { &FIELDS };
             let [parameters, precondition, effect, observed] = self.fields(items, keys);
             let arity = self.bind_parameters(parameters)?;
             sensors = observed.map(|node| self.sensors(node)).unwrap_or_default();
-            let precondition = precondition.map(|node| self.condition(node)).unwrap_or_default();
+            let precondition = precondition.map(|node| self.action_condition(node, 0)).unwrap_or_default();
             (
                 arity,
                 precondition,
@@ -39,6 +39,7 @@ impl<'a> Reader<'a> {
             let (precondition, effect, durative) = self.durative(first, rest);
             (arity, precondition, effect, Some(Box::new(durative)))
         };
+        self.count_wishes(arity, &mut effect, durative.as_deref_mut());
         let mut spelling = first.spelling().to_owned();
         // A plan could not say which of the two it means.
         if let Some(earlier) = self.actions.insert((name, arity), ActionId::new(self.model.actions.len())) {

@@ -4,6 +4,7 @@ use planward_model::{Comparator, Comparison, Condition, Diagnostic, Feature, num
 
 use super::Reader;
 use super::expression::Elapsed;
+use super::preferences::MODALITIES;
 use crate::tree::Node;
 
 const KEYWORDS: [&str; 6] = ["and", "or", "not", "imply", "exists", "forall"];
@@ -66,9 +67,18 @@ impl<'a> Reader<'a> {
                     span: node.span(),
                 }))
             }
-            "preference" => return self.refuse(Feature::Preferences, node),
-            "always" | "sometime" | "within" | "at-most-once" | "sometime-after" | "sometime-before" => {
-                return self.refuse(Feature::Constraints, node);
+            head if head == "preference" || MODALITIES.contains(&head) => {
+                let help = match head {
+                    "preference" => {
+                        "it belongs in a goal, a precondition or `(:constraints ...)`, under nothing but `and` and `forall`"
+                    }
+                    _ => {
+                        "it belongs in `(:constraints ...)`, under nothing but `and`, `forall` and `preference`"
+                    }
+                };
+                let error = Diagnostic::error("syntax", first.span(), format!("`{head}` cannot stand here"));
+                self.report(error.help(help.to_owned()));
+                return None;
             }
             "when" => {
                 let error =

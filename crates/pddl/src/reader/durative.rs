@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
         match (node.head(), specifier(node)) {
             (_, Some((time, part))) => {
                 self.operands::<2>(node, "(at start CONDITION)");
-                conditions[time].push(self.condition(part));
+                conditions[time].push(self.action_condition(part, time));
             }
             (Some("and"), _) => node.tail().for_each(|part| _ = self.timed_condition(part, conditions)),
             (Some("forall"), _) => {
@@ -132,7 +132,9 @@ impl<'a> Reader<'a> {
                     outer.push(Condition::Forall(variables.clone(), Box::new(Condition::And(inner))));
                 }
             }
-            (Some("preference"), _) => return self.refuse(Feature::Preferences, node),
+            (Some("preference"), _) => {
+                self.wish(node, |reader, body, conditions| _ = reader.timed_condition(body, conditions))?
+            }
             _ if node.is_list() && node.first().is_none() => {}
             _ => {
                 let message = format!("{} does not say when it must hold", node.quote());
@@ -179,7 +181,11 @@ impl<'a> Reader<'a> {
                 self.note(Feature::ConditionalEffects, node);
                 let [condition, part] = self.operands(node, "(when CONDITION EFFECT)")?;
                 let mut inner = context.clone();
+                let wishes = self.wishes.len();
                 self.timed_condition(condition, &mut inner.conditions);
+                if self.wishes.len() > wishes {
+                    self.expected("a condition without preferences", condition);
+                }
                 self.timed_effect(part, &inner, effects);
             }
             (Some("increase" | "decrease"), _) if node.spelling().to_ascii_lowercase().contains("#t") => {

@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
             Some("-") => Operator::Subtract,
             Some("*") => Operator::Multiply,
             Some("/") => Operator::Divide,
-            Some("is-violated") => return self.refuse(Feature::Preferences, node),
+            Some("is-violated") => return self.violations(node, elapsed == Elapsed::TotalTime),
             _ if elapsed == Elapsed::TotalTime && names(node, "total-time") => {
                 return Some(Expression::Elapsed);
             }

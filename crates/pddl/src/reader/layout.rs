@@ -7,7 +7,10 @@ use super::Reader;
 use crate::Need;
 use crate::tree::{Node, Tree};
 
-const DOMAIN: [&str; 11] = [
+/// The keyword under which the constraints of the domain are kept apart from those of the problem.
+pub const DOMAIN_CONSTRAINTS: &str = ":constraints of the domain";
+const DOMAIN: [&str; 12] = [
+    ":constraints",
     ":requirements",
     ":types",
     ":constants",
@@ -20,7 +23,8 @@ const DOMAIN: [&str; 11] = [
     ":task",
     ":method",
 ];
-const PROBLEM: [&str; 10] = [
+const PROBLEM: [&str; 11] = [
+    ":constraints",
     ":domain",
     ":requirements",
     ":objects",
@@ -36,7 +40,6 @@ const PROBLEM: [&str; 10] = [
 fn feature_of(keyword: &str) -> Option<Feature> {
     Some(match keyword {
         ":process" | ":event" => Feature::Processes,
-        ":constraints" => Feature::Constraints,
 
         _ => return None,
     })
@@ -201,7 +204,12 @@ impl<'a> Reader<'a> {
             };
             (previous, adrift) = (Some(section), false);
             if own.contains(&keyword) {
-                layout.sections.entry(keyword).or_default().push(section);
+                let key = if (definition.kind, keyword) == ("domain", ":constraints") {
+                    DOMAIN_CONSTRAINTS
+                } else {
+                    keyword
+                };
+                layout.sections.entry(key).or_default().push(section);
             } else if let Some(feature) = feature_of(keyword) {
                 self.note(feature, first);
             } else if other.contains(&keyword) {

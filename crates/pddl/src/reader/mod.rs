@@ -15,6 +15,7 @@ mod expression;
 mod hierarchy;
 mod layout;
 mod leniency;
+mod preferences;
 mod problem;
 mod requirements;
 mod types;
@@ -54,6 +55,10 @@ struct Reader<'a> {
     first_reads: FxHashMap<FunctionId, Span>,
     actions: FxHashMap<(&'a str, usize), ActionId>,
     tasks: Names<'a, TaskId>,
+    /// The counters of the preferences.
+    preferences: FxHashMap<String, FunctionId>,
+    /// The preferences of the action being read.
+    wishes: Vec<preferences::Wish>,
     /// The variables of the action, rule or goal being read.
     variables: Vec<Variable>,
     /// Those that are visible, innermost last.
@@ -96,6 +101,11 @@ pub fn resume(domain: Model, tree: &Tree, log: &mut Log, budget: &mut Budget) ->
         lower(&domain.tasks, |task| &task.name),
     ];
     let mut reader = Reader {
+        preferences: domain
+            .preferences
+            .iter()
+            .map(|known| (known.name.to_ascii_lowercase(), known.counter))
+            .collect(),
         model: domain,
         types: index(&names[0], TypeId),
         objects: index(&names[1], ObjectId),
@@ -130,6 +140,8 @@ impl<'a> Reader<'a> {
             first_reads: FxHashMap::default(),
             actions: FxHashMap::default(),
             tasks: Names::default(),
+            preferences: FxHashMap::default(),
+            wishes: Vec::new(),
             variables: Vec::new(),
             scope: Vec::new(),
         }
@@ -150,6 +162,7 @@ impl<'a> Reader<'a> {
             self.action(action);
         }
         self.check_flows_are_linear();
+        self.constraint_sections(layout, layout::DOMAIN_CONSTRAINTS, budget)?;
         self.hierarchy(layout, budget)
     }
 

@@ -3,7 +3,7 @@
 use planward_base::{Budget, Stop};
 use planward_model::{
     Arguments, Atom, Condition, Diagnostic, Doubt, Effect, Expression, Feature, Function, FunctionId, Goal,
-    GroundAtom, Metric, Number, Span, Term, TimedEvent, number,
+    GroundAtom, Metric, Span, Term, TimedEvent, number,
 };
 use rustc_hash::FxHashMap;
 
@@ -37,6 +37,8 @@ impl<'a> Reader<'a> {
             Some(section) => self.goal(section),
             None if self.log.errors > 0
                 || self.model.is_probabilistic()
+                || self.model.pddl3().is_some()
+                || layout.sections(":constraints").next().is_some()
                 || self.model.features.first_use(Feature::Hierarchy).is_some() => {}
             None => self.report(Diagnostic::warning(
                 "no-goal",
@@ -44,6 +46,7 @@ impl<'a> Reader<'a> {
                 "the problem has no `(:goal ...)`, so the empty plan solves it",
             )),
         }
+        self.constraint_sections(layout, ":constraints", budget)?;
         match (self.only(layout, ":metric"), self.model.features.first_use(Feature::ActionCosts)) {
             (Some(section), _) => self.metric(section),
             (None, Some(cost)) if self.model.beyond_classical().is_none() => {
@@ -60,6 +63,7 @@ impl<'a> Reader<'a> {
             }
             (None, _) => {}
         }
+        self.weigh_preferences();
         self.check_values();
         self.settle_rewards(layout.sections(":metric").next().is_some());
         Ok(())
@@ -152,7 +156,7 @@ impl<'a> Reader<'a> {
 
     fn goal(&mut self, section: Node<'a>) {
         if let Some([node]) = self.operands(section, "(:goal CONDITION)") {
-            let condition = self.condition(node);
+            let condition = self.goal_condition(node);
             self.model.goal =
                 Goal { variables: std::mem::take(&mut self.variables), condition, span: node.span() };
         }
@@ -190,14 +194,8 @@ impl<'a> Reader<'a> {
     /// Starts `total-cost` and `reward` at zero unless the problem says otherwise, and warns of functions that stay undefined.
     fn check_values(&mut self) {
         let mut is_assigned = vec![false; self.model.functions.len()];
-        let durative = self.model.actions.iter().filter_map(|action| action.durative.as_deref());
-        let later = durative.flat_map(|action| {
-            [&action.end_effect, &action.flow]
-                .into_iter()
-                .chain(action.deferred.iter().map(|deferred| &deferred.effect))
-        });
         let events = self.model.events.iter().map(|event| &event.effect);
-        for effect in self.model.actions.iter().map(|action| &action.effect).chain(later).chain(events) {
+        for effect in self.model.actions.iter().flat_map(|action| action.effects()).chain(events) {
             effect.each_update(&mut |update| {
                 is_assigned[update.function] |= update.operator.is_none();
                 self.first_reads.entry(update.function).or_insert(update.span);
@@ -223,11 +221,7 @@ impl<'a> Reader<'a> {
     fn event(&mut self, node: Node<'a>) -> Option<()> {
         self.note(Feature::TimedInitialLiterals, node);
         let [written, change] = self.operands(node, "(at TIME LITERAL)")?;
-        let Some(time) = written.word().and_then(number::parse).filter(|time| *time >= Number::default())
-        else {
-            self.expected("a time that is not negative", written);
-            return None;
-        };
+        let time = self.time(written)?;
         let effect = match change.head().filter(|_| !self.is_atom(change)) {
             Some("=") => {
                 let [target, value] = self.operands(change, "(= (FUNCTION OBJECTS) NUMBER)")?;

@@ -5,7 +5,7 @@ use planward_model::{Diagnostic, Feature, Severity};
 use super::{Layout, Reader};
 
 /// For each feature, the requirements that allow it. The first is the one to suggest.
-const ALLOWED_BY: [(Feature, &[&str]); 14] = [
+const ALLOWED_BY: [(Feature, &[&str]); 16] = [
     (Feature::Typing, &[":typing", ":adl"]),
     (Feature::Equality, &[":equality", ":adl"]),
     (Feature::NegativeConditions, &[":negative-preconditions", ":disjunctive-preconditions", ":adl"]),
@@ -20,9 +20,11 @@ const ALLOWED_BY: [(Feature, &[&str]); 14] = [
     (Feature::DurationInequalities, &[":duration-inequalities"]),
     (Feature::ContinuousEffects, &[":continuous-effects"]),
     (Feature::TimedInitialLiterals, &[":timed-initial-literals", ":timed-initial-fluents"]),
+    (Feature::Preferences, &[":preferences", ":goal-utilities"]),
+    (Feature::Constraints, &[":constraints"]),
 ];
 
-const OTHERS: &str = ":strips :object-fluents :time :preferences :constraints :goal-utilities :domain-axioms \
+const OTHERS: &str = ":strips :object-fluents :time :domain-axioms \
     :hierarchy :htn-method-prec :htn :method-preconditions :probabilistic-effects :rewards :mdp :non-deterministic :contingent \
     :multi-agent :unfactored-privacy :factored-privacy";
 

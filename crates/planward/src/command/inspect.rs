@@ -61,9 +61,15 @@ pub fn validate(arguments: &ValidateArguments) -> u8 {
         Ok(validation) => validation,
         Err(error) => return output::outcome(&error.into(), arguments.json),
     };
-    let text = match &validation {
-        _ if arguments.json => validation.to_json().to_string(),
-        Validation::Valid { cost, steps } => {
+    report(&validation, arguments.json)
+}
+
+/// Prints a verdict and returns its exit code.
+pub fn report(validation: &Validation, json: bool) -> u8 {
+    let text = match validation {
+        _ if json => validation.to_json().to_string(),
+        Validation::Valid { cost, steps, violations } => {
+            output::violations(violations);
             format!("valid: {}, cost {}", output::count(*steps, "step"), number::format(cost))
         }
         Validation::ValidPolicy(worth) => format!("valid{}", output::worth(worth, "value")),

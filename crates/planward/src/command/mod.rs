@@ -1,6 +1,7 @@
 //! The subcommands, and the arguments that they share.
 
 mod compare;
+mod explain;
 mod export;
 mod inspect;
 mod output;
@@ -25,6 +26,8 @@ enum Command {
     Validate(inspect::ValidateArguments),
     /// Report the mistakes in a domain, and in a problem if one is given
     Check(inspect::CheckArguments),
+    /// Say why there is no plan, or why a plan is as it is
+    Explain(explain::Arguments),
     /// Run a plan or policy many times in its model
     Simulate(policy::SimulateArguments),
     /// Show how the policy changes with the discount or another number
@@ -45,6 +48,7 @@ pub fn main(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
         Command::Solve(arguments) => solve::run(arguments),
         Command::Validate(arguments) => inspect::validate(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Simulate(arguments) => policy::simulate(&arguments),
         Command::Sweep(arguments) => policy::sweep(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),

@@ -3,7 +3,8 @@
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Diagnostic, Objective, Outcome, Progress, Reason, Status, Worth, number};
+pub use crate::text::count;
+use crate::{Diagnostic, Objective, Outcome, Progress, Reason, Status, Violation, Worth, number};
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
@@ -83,9 +84,23 @@ pub fn outcome(outcome: &Outcome, json: bool) -> u8 {
         .partial_order
         .as_ref()
         .map(ToString::to_string)
-        .or_else(|| outcome.solution.as_ref().map(ToString::to_string))
+        .or_else(|| plans(outcome))
         .or_else(|| outcome.policy.as_ref().map(ToString::to_string));
     outcome_as(outcome, plan)
+}
+
+/// The plan file, or several with a comment above each.
+fn plans(outcome: &Outcome) -> Option<String> {
+    let best = outcome.solution.as_ref()?;
+    if outcome.alternatives.is_empty() {
+        return Some(best.to_string());
+    }
+    let plans = [best]
+        .into_iter()
+        .chain(&outcome.alternatives)
+        .zip(1..)
+        .map(|(plan, number)| format!("; plan {number}\n{plan}"));
+    Some(plans.collect::<Vec<_>>().join("\n"))
 }
 
 /// Prints an outcome as text, with `plan` for its solution.
@@ -93,6 +108,7 @@ pub fn outcome_as(outcome: &Outcome, plan: Option<String>) -> u8 {
     let code = exit_code(outcome.status);
     diagnostics(&outcome.diagnostics);
     let code = plan.map_or(code, |plan| answer(&plan, code));
+    outcome.solution.iter().for_each(|solution| violations(&solution.violations));
     summary(outcome).inspect(|line| remark(line));
     code
 }
@@ -145,6 +161,9 @@ fn summary(outcome: &Outcome) -> Option<String> {
     if let Some(makespan) = outcome.solution.as_ref().and_then(|solution| solution.makespan.as_ref()) {
         line += &format!(", makespan {}", number::format(makespan));
     }
+    if !outcome.alternatives.is_empty() {
+        line += &format!(", and {}", count(outcome.alternatives.len(), "other plan"));
+    }
     if let Some(steps) = outcome.statistics.parallel_steps {
         line += &format!(", in {}", count(steps, "parallel step"));
     }
@@ -176,7 +195,11 @@ pub fn worth(worth: &Worth, measure: &str) -> String {
         .collect()
 }
 
-/// "1 step", "2 steps".
-pub fn count(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// Lists the preferences that a plan gives up.
+pub fn violations(violations: &[Violation]) {
+    const MOST: usize = 40;
+    violations.iter().take(MOST).for_each(|violation| remark(&format!("gives up {violation}")));
+    if violations.len() > MOST {
+        remark(&format!("gives up {} more, which `--json` lists", violations.len() - MOST));
+    }
 }

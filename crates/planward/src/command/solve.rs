@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Go on improving the plan until a limit, Ctrl-C or a proof
     #[arg(long)]
     anytime: bool,
+    /// Find this many plans that differ by more than their order; with --optimal, the cheapest
+    #[arg(long, value_name = "K", conflicts_with_all = ["anytime", "partial_order", "agents"])]
+    plans: Option<NonZeroUsize>,
     /// The method, in place of the automatic choice
     #[arg(long, value_name = "NAME", value_parser = methods(), ignore_case = true)]
     method: Option<Method>,
@@ -179,6 +182,7 @@ impl Arguments {
         Options {
             mode,
             method,
+            plans: self.plans,
             heuristics: self.heuristic.clone(),
             weight,
             lazy,
@@ -203,9 +207,12 @@ impl Arguments {
         Ok(problem)
     }
 
-    /// Adds the partial order if it is asked for, and drops the warnings that have been shown.
+    /// Adds the partial order if it is asked for or the reason why there is no plan, and drops the warnings that have been shown.
     fn complete(&self, problem: &Problem, mut outcome: Outcome) -> Outcome {
         outcome.diagnostics.drain(..if self.json { 0 } else { problem.warnings().len() });
+        if outcome.status == Status::Unsolvable {
+            outcome.diagnostics.extend(problem.explain_briefly(&mut Budget::default()));
+        }
         if let Some(solution) =
             outcome.solution.as_ref().filter(|_| self.partial_order || self.agents.is_some())
         {

@@ -12,9 +12,13 @@ const ALLOWED: &[(&str, &str)] = &[
     ("heuristics", "base search ground"),
     ("classical", "base model search ground heuristics"),
     ("metric", "base model search ground heuristics classical"),
-    ("engine", "base model pddl validate search ground heuristics classical metric htn uncertain"),
+    (
+        "engine",
+        "base model pddl validate search ground heuristics classical metric htn preferences uncertain",
+    ),
     ("uncertain", "base model search ground heuristics classical"),
     ("htn", "base model search ground heuristics classical"),
+    ("preferences", "base model search ground heuristics classical"),
     ("planward", "engine"),
     ("python", ""),
 ];

@@ -6,9 +6,6 @@ use serde_json::Value;
 
 use crate::support::run;
 
-/// Words that mark a case as beyond this version. Such a case must be refused, never misread.
-const BEYOND: [&str; 2] = ["(:constraints", "(preference"];
-
 fn check(case: &Path) {
     let read = |name| String::from_utf8_lossy(&std::fs::read(case.join(name)).unwrap()).into_owned();
     let expected: Value = serde_json::from_str(&read("expect.json")).unwrap();
@@ -22,11 +19,7 @@ fn check(case: &Path) {
     }
     let output = run(case, &arguments);
     let (answer, context) = (output.json(), format!("{}: {}", case.display(), output.stdout));
-    let text = read("domain.pddl") + &read("problem.pddl");
-    if BEYOND.iter().any(|word| text.contains(word)) {
-        assert_eq!((output.code, answer["status"].as_str()), (34, Some("unsupported")), "{context}");
-        return;
-    }
+
     let code = [("solved", 0), ("valid", 0), ("invalid", 1), ("unsolvable", 11), ("input-error", 31)]
         .iter()
         .find(|pair| pair.0 == status)

@@ -97,7 +97,6 @@ fn other_dialects_are_refused_by_name() {
             "(unknown (at p3 lab)) (at 5 (at p3 hall))",
             "an uncertain initial state together with",
         ),
-        ("(at p1 library)", "(preference nice (at p1 library))", "preferences"),
     ] {
         let found = errors(&[functions, (old, new)], Status::Unsupported);
         assert!(found.len() == 1 && found[0].message.contains(name) && found[0].line.is_some(), "{found:?}");

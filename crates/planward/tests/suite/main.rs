@@ -1,11 +1,13 @@
 //! The tests that cross crates, in one program so that it is linked once.
 
+mod alternatives;
 mod architecture;
 mod chance;
 mod command;
 mod conformance;
 mod delivery;
 mod diagnostics;
+mod explanations;
 mod generate;
 mod hierarchy;
 mod hierarchy_oracle;
@@ -17,9 +19,11 @@ mod oracle;
 mod parallel;
 mod partial_order;
 mod pictures;
+mod preferences;
 mod probabilistic;
 mod random;
 mod spaces;
 mod support;
 mod temporal;
+mod toy;
 mod validator;

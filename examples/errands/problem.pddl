@@ -1,0 +1,11 @@
+; Each room is worth a visit, but the lab is too far away.
+(define (problem evening) (:domain errands)
+  (:objects dock - place pharmacy ward lab - room)
+  (:init (at dock) (asleep ward)
+    (= (distance dock pharmacy) 4) (= (distance pharmacy dock) 4)
+    (= (distance pharmacy ward) 4) (= (distance ward pharmacy) 4)
+    (= (distance ward dock) 3) (= (distance dock ward) 3)
+    (= (distance dock lab) 6) (= (distance lab dock) 6))
+  (:goal (and (at dock) (forall (?r - room) (preference served (visited ?r)))))
+  (:constraints (sometime-before (at ward) (at pharmacy)))
+  (:metric minimize (+ (total-cost) (* 8 (is-violated served)) (* 2 (is-violated quietly)))))
