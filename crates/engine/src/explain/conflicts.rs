@@ -9,6 +9,7 @@ use planward_model::{Condition, Diagnostic, Expression, GroundAtom, Model, Opera
 
 use super::{Answer, Inquiry, written};
 use crate::Problem;
+use crate::lint::Groups;
 use crate::text::{count, list};
 
 /// A `forall` with at most this many instances is that many goals.
@@ -153,6 +154,8 @@ struct Map {
     conflicts: Vec<Set>,
     rough: Vec<Set>,
     maximal: Vec<Set>,
+    /// The set that was last shown to fail.
+    latest: Option<Set>,
     /// Sets that a search could not decide.
     open: Vec<Set>,
     is_complete: bool,
@@ -194,7 +197,7 @@ impl Inquiry<'_> {
         }
         Ok(match self.ask(self.goals.restrict(self.model, set), budget)? {
             Answer::Plan(_) => Some(true).inspect(|_| map.possible.push(set.clone())),
-            Answer::Impossible => Some(false),
+            Answer::Impossible => Some(false).inspect(|_| map.latest = Some(set.clone())),
             Answer::Open => None,
         })
     }
@@ -223,6 +226,31 @@ impl Inquiry<'_> {
         Ok([needed(&second, first)?, second].concat())
     }
 
+    /// Shrinks a set that cannot be met, and files the result.
+    fn add_conflict(&self, set: Set, map: &mut Map, budget: &mut Budget) -> Result<(), Stop> {
+        let goals: Vec<_> = map.latest.insert(set).ones().collect();
+        let conflict = self.goals.set(self.shrink(&self.goals.set([]), &goals, map, budget)?);
+        let mut is_minimal = true;
+        for goal in conflict.ones() {
+            let others = self.goals.set(conflict.ones().filter(|&other| other != goal));
+            is_minimal = is_minimal && self.can_meet(&others, map, budget)? == Some(true);
+        }
+        if is_minimal { &mut map.conflicts } else { &mut map.rough }.push(conflict);
+        Ok(())
+    }
+
+    /// Tries the pairs of goals that look as if they put one thing in two places. That saves shrinking large sets.
+    fn try_rivals(&self, map: &mut Map, budget: &mut Budget) -> Result<(), Stop> {
+        let (goals, atoms): (Vec<_>, Vec<_>) = self.goals.atoms().unzip();
+        for pair in Groups::new(self.normal, budget)?.rivals(&atoms) {
+            let pair = self.goals.set(pair.map(|place| goals[place]));
+            if map.conflict_in(&pair).is_none() && self.can_meet(&pair, map, budget)? == Some(false) {
+                self.add_conflict(pair, map, budget)?;
+            }
+        }
+        Ok(())
+    }
+
     fn explore(&self, map: &mut Map, is_brief: bool, budget: &mut Budget) -> Result<(), Stop> {
         let (none, all) = (self.goals.set([]), self.goals.set(0..self.goals.0.len()));
         // Without timed literals, the empty plan meets no goals.
@@ -231,6 +259,7 @@ impl Inquiry<'_> {
         } else if self.model.events.is_empty() {
             map.possible.push(none.clone());
         }
+        self.try_rivals(map, budget)?;
         while !is_brief || map.conflicts.is_empty() && map.rough.is_empty() {
             // Goals that conflict alone are in no set, and would only make the recursion deep.
             let mut rest = all.clone();
@@ -257,16 +286,7 @@ impl Inquiry<'_> {
             match if is_known { Some(false) } else { self.can_meet(&seed, map, budget)? } {
                 Some(true) => map.maximal.push(seed),
                 None => map.open.push(seed),
-                Some(false) => {
-                    let conflict =
-                        self.goals.set(self.shrink(&none, &seed.ones().collect::<Vec<_>>(), map, budget)?);
-                    let mut is_minimal = true;
-                    for goal in conflict.ones() {
-                        let others = self.goals.set(conflict.ones().filter(|&other| other != goal));
-                        is_minimal = is_minimal && self.can_meet(&others, map, budget)? == Some(true);
-                    }
-                    if is_minimal { &mut map.conflicts } else { &mut map.rough }.push(conflict);
-                }
+                Some(false) => self.add_conflict(seed, map, budget)?,
             }
         }
         Ok(())
@@ -281,6 +301,9 @@ impl Inquiry<'_> {
         map.conflicts = unreachable.map(|(goal, _)| goals.set([goal])).collect();
         let known = map.conflicts.clone();
         let result = self.part(budget, |own, budget| own.explore(&mut map, is_brief, budget));
+        // If the ticks ran out while a set was being shrunk, it is still a conflict.
+        let unfinished = map.latest.take().filter(|set| map.conflict_in(set).is_none());
+        map.rough.extend(unfinished);
         map.maximal.sort_by_key(|set| std::cmp::Reverse(set.count_ones(..)));
         self.explanation.conflicts = map.conflicts.iter().map(|set| goals.texts(set)).collect();
         self.explanation.achievable = map.maximal.iter().map(|set| goals.texts(set)).collect();

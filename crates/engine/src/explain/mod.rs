@@ -12,6 +12,7 @@ mod purposes;
 mod shortfall;
 mod suggestions;
 mod supplies;
+mod timeless;
 
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -30,7 +31,7 @@ pub use purposes::{Ordering, PlanExplanation, Purpose};
 pub use shortfall::Shortfall;
 pub use suggestions::Suggestion;
 
-use crate::{Budget, Diagnostic, Error, Options, Problem, Solution, Status, Step};
+use crate::{Budget, Diagnostic, Error, Options, Outcome, Problem, Solution, Status, Step};
 
 /// The ticks of each part of an explanation, and of one search within it, at an effort of one.
 const PART: u64 = 40_000_000;
@@ -130,8 +131,11 @@ impl Inquiry<'_> {
 
     fn ask(&self, model: Model, budget: &mut Budget) -> Result<Answer, Stop> {
         budget.tick(20_000 + 30 * model.init.len() + 2000 * model.actions.len())?;
-        let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
-        let outcome = self.problem.with_doubted(model).solve_briefly(&options, self.ticks(SEARCH), budget)?;
+        if self.problem.fails_without_time(&model, self.ticks(SEARCH / 2), budget)? {
+            return Ok(Answer::Impossible);
+        }
+
+        let outcome = self.problem.with_doubted(model).solve_briefly(&alone(), self.ticks(SEARCH), budget)?;
         Ok(match outcome.solution {
             Some(solution) => Answer::Plan(solution.steps),
             None if outcome.status == Status::Unsolvable => Answer::Impossible,
@@ -165,6 +169,10 @@ impl Inquiry<'_> {
     }
 }
 
+fn alone() -> Options {
+    Options { threads: Some(NonZeroUsize::MIN), ..Options::default() }
+}
+
 /// Where a span lies in a file, which one that a compilation made does not.
 fn written(span: Span) -> Option<Span> {
     (span != Span::default()).then_some(span)
@@ -181,8 +189,12 @@ impl Problem {
             return Err(crate::request::usage("the effort must be above 0"));
         }
         let lints = self.lints(budget)?;
-        let doubted = self.with_doubted(self.model.clone());
-        let outcome = doubted.solve_within(&Options::default(), budget, &mut |_| {});
+        let outcome = match self.fails_without_time(&self.model, PART, budget)? {
+            true => Outcome::new(Status::Unsolvable),
+            false => {
+                self.with_doubted(self.model.clone()).solve_within(&Options::default(), budget, &mut |_| {})
+            }
+        };
         let mut explanation = match outcome.status {
             Status::Unsolvable => self.inquire(effort, false, budget),
             Status::Solved | Status::Unknown(_) => {
@@ -211,6 +223,12 @@ impl Problem {
         beyond.map_or(Ok(()), |(feature, span)| {
             Err(self.refusal(&model::Diagnostic::unsupported("an explanation", feature, span)))
         })
+    }
+
+    /// Whether it is quickly proved that a model with time has no plan, whatever its durations.
+    fn fails_without_time(&self, model: &Model, ticks: u64, budget: &mut Budget) -> Result<bool, Stop> {
+        let Some(relaxed) = timeless::timeless(model) else { return Ok(false) };
+        Ok(self.with_model(relaxed).solve_briefly(&alone(), ticks, budget)?.status == Status::Unsolvable)
     }
 
     fn inquire(&self, effort: f64, is_brief: bool, budget: &mut Budget) -> Explanation {

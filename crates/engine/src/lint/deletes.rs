@@ -211,7 +211,9 @@ pub fn unrestored(
                 let gained = own.produced().filter(|gain| {
                     used.terms.iter().all(|term| gain.terms.contains(term)) && other.consumes(gain.relation)
                 });
-                let restores = own.consumed().any(|rest| rest != used && other.produces(rest.relation));
+                let restores = own.consumed().any(|rest| {
+                    rest != used && !own.produces(rest.relation) && other.produces(rest.relation)
+                });
                 let restores_all = own.consumed().all(|rest| rest == used || other.produces(rest.relation));
                 gained.into_iter().any(|gain| {
                     restores && (gain.terms.len() > used.terms.len() || restores_all)

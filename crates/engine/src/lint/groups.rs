@@ -4,7 +4,7 @@ use planward_base::{Budget, Stop};
 use planward_ground::invariants::{Candidate, candidates};
 use planward_ground::normal::Normal;
 use planward_model::{Arguments, GroundAtom, Model};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The objects that name the group of `atom`, if the candidate covers it.
 fn key(candidate: &Candidate, atom: &GroundAtom) -> Option<Arguments> {
@@ -29,6 +29,21 @@ impl Groups {
             groups.extend(taken(model, &candidate).map(|keys| (candidate, keys)));
         }
         Ok(Self(groups))
+    }
+
+    /// The places of atoms that share a group, each with the first of that group.
+    pub fn rivals(&self, atoms: &[GroundAtom]) -> Vec<[usize; 2]> {
+        let mut pairs = Vec::new();
+        for (candidate, _) in &self.0 {
+            let mut firsts = FxHashMap::default();
+            let keys =
+                atoms.iter().enumerate().filter_map(|(place, atom)| Some((key(candidate, atom)?, place)));
+            pairs.extend(
+                keys.map(|(key, place)| [*firsts.entry(key).or_insert(place), place])
+                    .filter(|pair| pair[0] != pair[1]),
+            );
+        }
+        pairs
     }
 
     /// Whether one of the groups of `atom` has a true atom at the start, if it is in any.

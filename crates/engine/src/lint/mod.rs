@@ -21,7 +21,7 @@ use crate::{Budget, Diagnostic, Problem};
 const TICKS: u64 = 30_000_000;
 
 /// Every effect of an action, an event or chance.
-fn effects(model: &Model) -> impl Iterator<Item = &Effect> {
+pub(crate) fn effects(model: &Model) -> impl Iterator<Item = &Effect> {
     model
         .actions
         .iter()

@@ -225,6 +225,40 @@ fn conflicts_and_suggestions_agree_with_brute_force() {
 }
 
 #[test]
+fn no_conflict_with_time_has_a_schedule() {
+    let mut checked = 0;
+    for seed in seeds(60) {
+        let mut toy = Toy::with_pddl3(seed, true);
+        toy.constraints.clear();
+        toy.goals = Toy::plain(&mut fastrand::Rng::with_seed(seed), 0, 3).goals;
+        toy.goals.retain(|goal| !goal.text().starts_with("(and") && !goal.text().starts_with("(exists"));
+        let mut budget = Budget::new(planward::Limits { ticks: Some(3_000_000), ..Default::default() });
+        let Ok(explanation) = toy.problem().explain(0.1, &mut budget) else { continue };
+        let (goals, texts) = (toy.goals.clone(), toy.texts().concat());
+        for conflict in &explanation.conflicts {
+            toy.goals = goals.iter().filter(|goal| conflict.contains(&goal.text())).cloned().collect();
+            assert!(
+                toy.sequences(4).iter().all(|plan| toy.value(&toy.in_turn(plan)).is_none()),
+                "seed {seed}: {texts}\n{explanation}"
+            );
+            checked += 1;
+        }
+    }
+    assert!(checked > 20, "{checked}");
+}
+
+#[test]
+fn an_action_that_overlaps_itself_is_not_ruled_out() {
+    let domain = "(define (domain d) (:predicates (open) (one) (two))
+        (:durative-action fill :duration (= ?duration 3) :condition (at start (open))
+          :effect (at end (and (not (open)) (one) (when (one) (two))))))";
+    let problem =
+        Problem::from_text(domain, "(define (problem p) (:domain d) (:init (open)) (:goal (two)))").unwrap();
+    assert!(matches!(problem.validate("0: (fill) [3]\n1: (fill) [3]").unwrap(), Validation::Valid { .. }));
+    assert_ne!(problem.explain(1.0, &mut Budget::default()).unwrap().status, Status::Unsolvable);
+}
+
+#[test]
 fn shortfalls_are_measured() {
     let domain = "(define (domain trip) (:requirements :numeric-fluents :constraints) (:constants a b c d) (:predicates (at ?x) (road ?x ?y))
         (:functions (fuel) (total-cost))

@@ -130,7 +130,7 @@ pub struct Toy {
     pub actions: Vec<Action>,
     pub initial: State,
     pub goals: Vec<Formula>,
-    constraints: Vec<Constraint>,
+    pub constraints: Vec<Constraint>,
     pub is_temporal: bool,
     /// A timed literal: its time, its switch and its value.
     event: Option<(f64, usize, bool)>,
