@@ -42,13 +42,21 @@ fn optimal_plans_and_proofs_agree_with_brute_force() {
         let toy = Toy::with_pddl3(seed, false);
         let (problem, best) = (toy.problem(), best_short_plan(&toy, 6));
         for mode in [Mode::Optimal, Mode::First] {
-            let outcome = solve_within(&problem, &options(mode, None, &[]), 6_000_000);
+            // With a squared metric or a negative weight the cost is part of the state, so a proof may never end.
+            let must_prove = mode == Mode::Optimal && !toy.is_squared && !toy.has_gains();
+            let outcome = solve_within(
+                &problem,
+                &options(mode, None, &[]),
+                if must_prove { 500_000_000 } else { 6_000_000 },
+            );
             let context = format!("seed {seed}, {best:?}: {}\n{outcome:?}", toy.texts().concat());
             match (outcome.status, &outcome.solution) {
                 (Status::Unsolvable, _) => assert_eq!(best, None, "{context}"),
                 (Status::Solved | Status::Unknown(Reason::TimeLimit), Some(solution)) => {
                     let value = number::to_f64(&solution.cost);
                     assert_eq!(toy.value(&toy.read(&solution.steps)), Some(value), "{context}");
+
+                    assert!(solution.optimal || !must_prove, "{context}");
                     assert!(!solution.optimal || best.is_none_or(|best| value <= best), "{context}");
                     assert!(
                         solution.optimal || outcome.status != Status::Solved || mode == Mode::First,
@@ -60,7 +68,7 @@ fn optimal_plans_and_proofs_agree_with_brute_force() {
             counts[outcome.solution.map_or(0, |solution| 1 + usize::from(solution.optimal))] += 1;
         }
     }
-    assert!(counts[0] > 100 && counts[2] > 200 && counts[1] * 10 < counts[2], "{counts:?}");
+    assert!(counts[0] > 100 && counts[2] > 200, "{counts:?}");
 }
 
 #[test]

@@ -135,7 +135,7 @@ pub struct Toy {
     /// A timed literal: its time, its switch and its value.
     event: Option<(f64, usize, bool)>,
     /// Whether the metric is squared, so that no violation has a fixed price.
-    is_squared: bool,
+    pub is_squared: bool,
 }
 
 fn literals((adds, deletes): (State, State)) -> String {
@@ -203,6 +203,10 @@ impl Toy {
             });
         }
         toy
+    }
+
+    pub fn has_gains(&self) -> bool {
+        self.constraints.iter().any(|constraint| constraint.weight.is_some_and(|weight| weight < 0.0))
     }
 
     pub fn after(&self, state: State, action: usize) -> Option<State> {
