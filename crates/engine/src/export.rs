@@ -9,7 +9,8 @@ use planward_model::Diagnostic;
 use crate::{Budget, Error, Problem, Status, Step, members};
 
 impl Problem {
-    pub(crate) fn refusal(&self, refusal: &Diagnostic) -> Error {
+    #[doc(hidden)]
+    pub fn refusal(&self, refusal: &Diagnostic) -> Error {
         Error { status: Status::Unsupported, diagnostics: vec![self.locate(refusal)] }
     }
 
@@ -28,7 +29,8 @@ impl Problem {
         Ok(self.possible_actions(budget)?.iter().map(|action| self.model.write_step(action)).collect())
     }
 
-    pub(crate) fn possible_actions(
+    #[doc(hidden)]
+    pub fn possible_actions(
         &self,
         budget: &mut Budget,
     ) -> Result<Vec<planward_model::GroundAction>, Stop> {

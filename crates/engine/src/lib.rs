@@ -12,6 +12,7 @@ mod picture;
 mod policy;
 mod problem;
 mod request;
+mod reuse;
 mod run;
 mod simulator;
 #[doc(hidden)]
@@ -42,6 +43,8 @@ pub use policy::{
 };
 pub use problem::{Error, Problem, Validation, read_file};
 pub use request::Request;
+#[doc(hidden)]
+pub use reuse::GroundCache;
 pub use run::explicit::solve_explicit;
 pub use simulator::{Estimate, Simulator, State};
 pub use timeline::{Activity, Curve, Lane, Timeline, Window};

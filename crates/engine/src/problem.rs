@@ -41,7 +41,8 @@ impl Error {
         Self::new(Status::Unknown(Reason::InternalError), "internal", message)
     }
 
-    fn from_diagnostics(diagnostics: &[model::Diagnostic], sources: &[&Source]) -> Self {
+    #[doc(hidden)]
+    pub fn from_diagnostics(diagnostics: &[model::Diagnostic], sources: &[&Source]) -> Self {
         // Next to a dialect that is not read, other errors may only be its unknown syntax.
         let has = |code| diagnostics.iter().any(|diagnostic| diagnostic.code == code);
         let status = if has(model::Diagnostic::UNSUPPORTED) && !has("unbalanced") {

@@ -28,6 +28,13 @@ impl State {
     }
 }
 
+#[doc(hidden)]
+impl From<planward_validate::State> for State {
+    fn from(state: planward_validate::State) -> Self {
+        Self(state)
+    }
+}
+
 impl PartialEq for State {
     fn eq(&self, other: &Self) -> bool {
         self.0.atoms == other.0.atoms && self.0.values == other.0.values

@@ -23,7 +23,12 @@ impl Model {
         if value { self.show_atom(atom) } else { list("not", [self.show_atom(atom)]) }
     }
 
-    /// `(function object ...)`
+    /// `(task object ...)`
+pub fn show_task(&self, task: crate::TaskName, arguments: &[ObjectId]) -> String {
+ list(self.signature(task).0, arguments.iter().map(|&object| &self.objects[object].name))
+}
+
+/// `(function object ...)`
     pub fn show_fluent(&self, fluent: &Fluent) -> String {
         list(
             &self.functions[fluent.function].name,

@@ -23,6 +23,7 @@
 #[doc(hidden)]
 pub mod command;
 
+pub use planward_agent as agent;
 pub use planward_engine::*;
 
 /// Compiles the example of the manual.

@@ -1,5 +1,6 @@
 //! The native part of the Python package. It passes plain data; the classes that users see are in `python/planward`.
 
+mod agent;
 mod arrays;
 mod explain;
 mod policy;
@@ -48,6 +49,7 @@ fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("version", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<problem::Problem>()?;
+    module.add_class::<agent::Knowledge>()?;
     module.add_class::<policy::Policy>()?;
     module.add_class::<policy::Execution>()?;
     module.add_class::<policy::World>()?;

@@ -15,6 +15,7 @@ mod interpreter;
 mod names;
 mod outcomes;
 mod partial_order;
+mod parts;
 mod policy;
 mod range;
 mod schedule;

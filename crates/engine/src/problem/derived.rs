@@ -7,8 +7,14 @@ use super::Problem;
 use crate::{Budget, Options, Outcome, Reason, Status};
 
 impl Problem {
+    #[doc(hidden)]
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
     /// Another model, whose spans point into the texts of this one.
-    pub(crate) fn with_model(&self, model: Model) -> Self {
+    #[doc(hidden)]
+    pub fn with_model(&self, model: Model) -> Self {
         Self {
             model,
             explicit: None,

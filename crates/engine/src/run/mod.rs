@@ -41,6 +41,11 @@ pub fn solve(
     budget: &mut Budget,
     on_event: &mut (dyn FnMut(Event) + Send),
 ) -> Outcome {
+    solve_ground(problem, None, options, budget, on_event)
+}
+
+/// Like [`solve`], on the problem's ground task if that is at hand.
+pub fn solve_ground(problem: &Problem, ground: Option<Analysis>, options: &Options, budget: &mut Budget, on_event: &mut (dyn FnMut(Event) + Send)) -> Outcome {
     let mut run = Run {
         problem,
         options,
@@ -49,7 +54,7 @@ pub fn solve(
         is_announced: false,
     };
     run.outcome.diagnostics = problem.warnings().to_vec();
-    let status = match options.check().map(|()| run.solve(budget)) {
+    let status = match options.check().map(|()| run.solve(ground, budget)) {
         Ok(Ok(status)) => status,
         Ok(Err(_)) if run.outcome.solution.is_some() && options.mode != Mode::Optimal => Status::Solved,
         Ok(Err(stop)) => Status::Unknown(stop.into()),
@@ -63,7 +68,7 @@ pub fn solve(
 }
 
 impl Run<'_> {
-    fn solve(&mut self, budget: &mut Budget) -> Result<Status, Stop> {
+    fn solve(&mut self, ground: Option<Analysis>, budget: &mut Budget) -> Result<Status, Stop> {
         let model = &self.problem.model;
         if let Some(plans) = self.options.plans.filter(|plans| plans.get() > 1) {
             return self.solve_repeatedly(plans.get(), budget);
@@ -86,6 +91,9 @@ impl Run<'_> {
             )));
         } else if let Some((kind, cause)) = uncertainty {
             return Ok(self.solve_uncertain(kind, cause, budget).unwrap_or_else(|error| self.fail(error)));
+        }
+        if let Some(analysis) = ground {
+            return self.search(analysis, budget);
         }
         if let Some(estimate) = &self.options.estimate {
             return self.solve_guided(estimate, budget);

@@ -4,8 +4,10 @@ mod compare;
 mod explain;
 mod export;
 mod inspect;
+mod knowledge;
 mod output;
 mod policy;
+mod run;
 mod solve;
 mod watchdog;
 
@@ -28,6 +30,10 @@ enum Command {
     Check(inspect::CheckArguments),
     /// Say why there is no plan, or why a plan is as it is
     Explain(explain::Arguments),
+    /// Plan, execute, watch and plan again
+    Run(run::Arguments),
+    /// Ask or tell a knowledge base
+    Kb(knowledge::Arguments),
     /// Run a plan or policy many times in its model
     Simulate(policy::SimulateArguments),
     /// Show how the policy changes with the discount or another number
@@ -49,6 +55,8 @@ pub fn main(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
         Command::Validate(arguments) => inspect::validate(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Kb(arguments) => knowledge::run(&arguments),
         Command::Simulate(arguments) => policy::simulate(&arguments),
         Command::Sweep(arguments) => policy::sweep(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),

@@ -1,5 +1,6 @@
 //! The tests that cross crates, in one program so that it is linked once.
 
+mod agent;
 mod alternatives;
 mod architecture;
 mod chance;
@@ -8,6 +9,7 @@ mod conformance;
 mod delivery;
 mod diagnostics;
 mod explanations;
+mod durability;
 mod generate;
 mod hierarchy;
 mod hierarchy_oracle;
