@@ -181,7 +181,8 @@ class Agent(KnowledgeBase):
                 time, wake = (now() - origin) / time_unit, self.wake_time
                 self.set_time(time if wake is None else min(time, wake))
                 for data in self._heard(await asyncio.to_thread(self._native.dispatch)):
-                    tasks[asyncio.ensure_future(execute(attempt := Dispatch(**data)))] = attempt
+                    attempt = Dispatch(**data)
+                    tasks[asyncio.ensure_future(execute(attempt))] = attempt
                 if not tasks and (wake := self.wake_time) is None and not stay:
                     return self.summary
                 pause = INTERVAL if wake is None else min(INTERVAL, max(0, origin + wake * time_unit - now()))

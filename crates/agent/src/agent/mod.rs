@@ -1,5 +1,6 @@
 //! The loop: review the plan, dispatch what is ready, and record how it ends.
 
+mod hierarchy;
 mod monitor;
 mod planning;
 mod policy;
@@ -114,7 +115,10 @@ pub(crate) struct Task {
     /// In a schedule, its start and duration.
     timing: Option<(f64, Option<f64>)>,
     pub attempt: Option<Dispatch>,
-    /// What would take back the start of a durative action.
+    /// In a hierarchy, the tasks that it is part of from the top down, each with a number that tells it from its like.
+#[serde(default, skip_serializing_if = "Vec::is_empty")]
+within: Vec<(usize, String)>,
+/// What would take back the start of a durative action.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     undo: Vec<Update>,
     /// What it reads and writes, as of the last review, and at the end of a part what its goals read.

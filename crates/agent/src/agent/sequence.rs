@@ -4,13 +4,13 @@
 //! broken one keeps what still serves its goals, and gets the rest planned in place. New goals get a part of their own.
 
 use planward_engine::{Budget, Error, Solution};
-use planward_model::{Access, Cell, Feature, GroundAction, Method, ObjectId};
+use planward_model::{Access, Cell, Feature, GroundAction, Method, ObjectId, Subtask};
 use planward_validate::{Interpreter, State};
 use rustc_hash::FxHashMap;
 
 use super::monitor::{self, Trace};
 use super::planning::Restriction;
-use super::{Agent, Dispatch, Task};
+use super::{Agent, Dispatch, Task, hierarchy};
 use crate::Table;
 use crate::knowledge::Aim;
 
@@ -22,7 +22,7 @@ pub fn mark(goal: &str) -> String {
     format!("decomposed {goal}")
 }
 
-fn tasks_of(solution: &Solution) -> impl Iterator<Item = Task> {
+pub fn tasks_of(solution: &Solution) -> impl Iterator<Item = Task> {
     solution.steps.iter().map(|step| Task { action: step.to_string().to_ascii_lowercase(), ..Task::default() })
 }
 
@@ -85,7 +85,7 @@ impl Review<'_, '_> {
     /// The restrictions to try in turn: each of the least busy agents alone, and then all of them.
     fn restrictions(&self) -> Vec<Restriction> {
         let mut loads = FxHashMap::<_, usize>::default();
-        let steps = self.agent.tasks[..self.agent.first_pending()].iter().chain(&self.pending).filter_map(|task| monitor::step(self.interpreter, &task.action).ok());
+        let steps = self.agent.tasks.iter().chain(&self.pending).filter_map(|task| monitor::step(self.interpreter, &task.action).ok());
         steps.filter(|_| self.crew.len() > 1).flat_map(|step| step.arguments).for_each(|object| *loads.entry(object).or_default() += 1);
         let mut crew = if self.crew.len() > 1 { self.crew.clone() } else { Vec::new() };
         crew.sort_by_key(|agent| loads.get(agent).copied());
@@ -109,41 +109,46 @@ impl Review<'_, '_> {
         Ok(self.admit(goals, tasks)?.map(|_| "its plan does not work in the knowledge base; please report this".to_owned()))
     }
 
-    /// Decomposes the problem's network, or tasks in a row, each of which then becomes a part.
-    fn decompose(&mut self, goals: &[String]) -> Result<Option<String>, Error> {
-        let (mut model, world) = (self.agent.knowledge.model_at(&self.state), self.interpreter.model());
-        let subtasks: Vec<_> = goals.iter().filter_map(|goal| if let Aim::Task(task) = self.aim(goal) { Some(task.clone()) } else { None }).collect();
-        let span = world.tasks.first().map_or(world.goal.span, |task| task.span);
-        model.features.note(Feature::Hierarchy, span);
-        if subtasks.is_empty() {
-            (model.network, model.goal) = (world.network.clone(), world.goal.clone());
-        } else {
-            model.network = Some(Method { orderings: (1..subtasks.len()).map(|later| (later - 1, later)).collect(), subtasks, span, ..Method::default() });
-        }
-        let solution = match self.agent.search(model, &self.restriction, self.budget)? {
-            Ok(outcome) => outcome.solution.expect("a hierarchy has a plan"),
-            Err(reason) => return Ok(Some(reason)),
-        };
-        let (mut counts, mut tasks) = (Vec::new(), tasks_of(&solution));
-        for (node, depth, _) in solution.decomposition.iter().flat_map(|tree| tree.preorder(solution.steps.len())) {
-            counts.extend((depth == 0 && counts.len() < goals.len()).then_some(0));
-            counts.last_mut().into_iter().for_each(|count| *count += usize::from(node < solution.steps.len()));
-        }
-        counts.resize(goals.len(), 0);
-        for (goal, count) in goals.iter().zip(counts) {
-            if let Some(reason) = self.admit_found(std::slice::from_ref(goal), tasks.by_ref().take(count).collect())? {
-                return Ok(Some(reason));
-            }
-        }
-        Ok(None)
-    }
+    /// Decomposes tasks in a row or, without any, the problem's network. Gives the steps of each of those tasks.
+fn decompose(&mut self, subtasks: Option<Vec<Subtask>>, has_goal: bool) -> Result<Result<Vec<Vec<Task>>, String>, Error> {
+ let (mut model, world) = (self.agent.knowledge.model_at(&self.state), self.interpreter.model());
+ let span = world.tasks.first().map_or(world.goal.span, |task| task.span);
+ let row = |subtasks: Vec<_>| Method { orderings: (1..subtasks.len()).map(|later| (later - 1, later)).collect(), subtasks, span, ..Method::default() };
+ model.features.note(Feature::Hierarchy, span);
+ (model.network, model.goal) = (subtasks.map(row).or_else(|| world.network.clone()), if has_goal { world.goal.clone() } else { model.goal });
+ Ok(self.agent.search(model, &self.restriction, self.budget)?.map(|outcome| outcome.solution.iter().flat_map(hierarchy::steps_by_root).collect()))
+}
 
-    /// Adds a part to the plan. Goals that cannot be reached together are tried one by one.
+/// Plans for goals that are tasks. What is left of a `broken` plan is decomposed again, from its smallest tasks up.
+fn refine(&mut self, goals: &[String], broken: &[Task]) -> Result<Option<String>, Error> {
+ let subtasks: Option<Vec<_>> = goals.iter().map(|goal| if let Aim::Task(task) = self.aim(goal) { Some(task.clone()) } else { None }).collect();
+ for depth in (0..broken.first().map_or(0, |task| task.within.len())).rev() {
+  if let Some(agenda) = hierarchy::agenda(self.interpreter.names(), broken, depth) && let Ok(parts) = self.decompose(Some(agenda), subtasks.is_none())? {
+   return self.admit_found(goals, parts.concat());
+  }
+ }
+ let mut parts = match self.decompose(subtasks.clone(), subtasks.is_none())? {
+  Ok(parts) => parts,
+  Err(reason) => return Ok(Some(reason)),
+ };
+ if subtasks.is_none() {
+  parts = vec![parts.concat()];
+ }
+ for (goal, tasks) in goals.iter().zip(parts) {
+  if let Some(reason) = self.admit_found(std::slice::from_ref(goal), tasks)? {
+   return Ok(Some(reason));
+  }
+ }
+ Ok(None)
+}
+
+/// Adds a part to the plan. Goals that cannot be reached together are tried one by one.
     fn add(&mut self, Part { goals, tasks }: Part, is_new: bool) -> Result<(), Error> {
         let is_condition = matches!(self.aim(&goals[0]), Aim::Condition(_));
-        let kept = if is_new && !is_condition { Some(Vec::new()) } else { self.admit(&goals, tasks)? };
+        let broken = if is_condition { Vec::new() } else { tasks.clone() };
+let kept = if is_new && !is_condition { Some(Vec::new()) } else { self.admit(&goals, tasks)? };
         let Some(kept) = kept else { return Ok(()) };
-        let Some(reason) = (if is_condition { self.extend(&goals, kept)? } else { self.decompose(&goals)? }) else { return Ok(()) };
+        let Some(reason) = (if is_condition { self.extend(&goals, kept)? } else { self.refine(&goals, &broken)? }) else { return Ok(()) };
         if goals.len() > 1 {
             return goals.into_iter().try_for_each(|goal| self.add(Part { goals: vec![goal], tasks: Vec::new() }, true));
         }

@@ -130,7 +130,7 @@ fn a_file_of_format_1_opens_whole_and_its_agent_goes_on() {
     std::fs::copy(root().join("crates/planward/tests/stored/format-1.db"), folder.path().join("kb.db")).unwrap();
     let shown = ask(folder.path(), &["show"]);
     assert_eq!(shown["objects"]["oxygen"], "supply");
-    assert_eq!((shown["facts"].as_array().unwrap().len(), shown["goals"].as_array().unwrap().len(), &shown["time"]), (39, 4, &json!(4.0)), "{shown}");
+    assert_eq!((shown["facts"].as_array().unwrap().len(), shown["goals"].as_array().unwrap().len(), &shown["time"]), (39, 4, &json!(5.0)), "{shown}");
     assert_eq!(ask(folder.path(), &["history"])["history"][0]["event"], "planned");
     assert!(ask(folder.path(), &["plans"])["plans"][0]["plan"].is_array());
     ask(folder.path(), &["tell", "(stores kitchen oxygen)"]);
