@@ -1,9 +1,8 @@
 import asyncio
 
+import planward
 import pytest
 from support import ROOT, example
-
-import planward
 
 
 def hospital():

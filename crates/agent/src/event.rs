@@ -39,8 +39,17 @@ impl fmt::Display for Event {
         match self {
             Self::Updated { updates } => write!(formatter, "told {}", crate::to_json(updates)),
             Self::Planned { reason, added, removed, kept } => {
-                write!(formatter, "planned ({reason}): {kept} kept, {} removed, {} added", removed.len(), added.len())?;
-                removed.iter().map(|step| ('-', step)).chain(added.iter().map(|step| ('+', step))).try_for_each(|(sign, step)| write!(formatter, "\n  {sign} {step}"))
+                write!(
+                    formatter,
+                    "planned ({reason}): {kept} kept, {} removed, {} added",
+                    removed.len(),
+                    added.len()
+                )?;
+                removed
+                    .iter()
+                    .map(|step| ('-', step))
+                    .chain(added.iter().map(|step| ('+', step)))
+                    .try_for_each(|(sign, step)| write!(formatter, "\n  {sign} {step}"))
             }
             Self::Dispatched { id, action } => write!(formatter, "start {id} {action}"),
             Self::InFlight { id, action } => write!(formatter, "in flight {id} {action}"),

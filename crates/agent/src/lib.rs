@@ -36,5 +36,7 @@ fn to_json(value: &impl serde::Serialize) -> String {
 }
 
 fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Error> {
-    serde_json::from_str(text).map_err(|error| input_error(store::FAILURE, format!("the knowledge base has a damaged row: {error}")))
+    serde_json::from_str(text).map_err(|error| {
+        input_error(store::FAILURE, format!("the knowledge base has a damaged row: {error}"))
+    })
 }

@@ -34,14 +34,22 @@ impl Sqlite {
 
     /// The store in a file. With `may_create`, a file that is missing or empty becomes a new one.
     pub fn open(path: impl AsRef<Path>, may_create: bool) -> Result<Self, Error> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | if may_create { OpenFlags::SQLITE_OPEN_CREATE } else { OpenFlags::empty() };
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+            | if may_create { OpenFlags::SQLITE_OPEN_CREATE } else { OpenFlags::empty() };
         // In front of a relative name, `./` keeps SQLite from taking it for `:memory:` or a URI.
-        let opened = Connection::open_with_flags(Path::new(".").join(&path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX);
+        let opened =
+            Connection::open_with_flags(Path::new(".").join(&path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX);
         Self::prepare(opened, format!("the knowledge base `{}`", path.as_ref().display()), false, may_create)
     }
 
-    fn prepare(opened: rusqlite::Result<Connection>, name: String, is_in_memory: bool, may_create: bool) -> Result<Self, Error> {
-        let connection = opened.map_err(|error| input_error(FAILURE, format!("cannot open {name}: {error}")))?;
+    fn prepare(
+        opened: rusqlite::Result<Connection>,
+        name: String,
+        is_in_memory: bool,
+        may_create: bool,
+    ) -> Result<Self, Error> {
+        let connection =
+            opened.map_err(|error| input_error(FAILURE, format!("cannot open {name}: {error}")))?;
         let mut store = Self { connection, name, is_in_memory };
         match store.with(|connection| set_up(connection, may_create))? {
             Some(problem) => Err(input_error(FAILURE, format!("{} {problem}", store.name))),
@@ -66,7 +74,12 @@ fn set_up(connection: &Connection, may_create: bool) -> rusqlite::Result<Option<
     match connection.query_row(header, [], |row| <(i32, i32, i64)>::try_from(row))? {
         (0, 0, 0) if may_create => {
             let tables = Table::ALL.map(|table| format!("CREATE TABLE IF NOT EXISTS {} (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;", table.name()));
-            let logs = Log::ALL.map(|log| format!("CREATE TABLE IF NOT EXISTS {} (id INTEGER PRIMARY KEY, value TEXT NOT NULL);", log.name()));
+            let logs = Log::ALL.map(|log| {
+                format!(
+                    "CREATE TABLE IF NOT EXISTS {} (id INTEGER PRIMARY KEY, value TEXT NOT NULL);",
+                    log.name()
+                )
+            });
             connection.execute_batch(&format!(
                 "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {} {} CREATE TABLE IF NOT EXISTS revision AS SELECT 0 AS number;
                  PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {}; COMMIT",
@@ -79,7 +92,12 @@ fn set_up(connection: &Connection, may_create: bool) -> rusqlite::Result<Option<
                 return Ok(Some(format!("is damaged: {}", verdict.lines().last().unwrap_or_default())));
             }
         }
-        (APPLICATION, format, _) => return Ok(Some(format!("has format {format}, and this version of planward reads format {}; upgrade planward", Sqlite::FORMAT))),
+        (APPLICATION, format, _) => {
+            return Ok(Some(format!(
+                "has format {format}, and this version of planward reads format {}; upgrade planward",
+                Sqlite::FORMAT
+            )));
+        }
         _ => return Ok(Some("is not one of planward's".to_owned())),
     }
     connection.execute_batch("PRAGMA synchronous = FULL").map(|()| None)
@@ -89,17 +107,32 @@ impl Store for Sqlite {
     fn begin(&mut self, will_write: bool) -> Result<u64, Error> {
         self.with(|connection| {
             connection.prepare_cached(if will_write { "BEGIN IMMEDIATE" } else { "BEGIN" })?.execute([])?;
-            connection.prepare_cached("SELECT number FROM revision")?.query_row([], |row| row.get(0).map(i64::cast_unsigned))
+            connection
+                .prepare_cached("SELECT number FROM revision")?
+                .query_row([], |row| row.get(0).map(i64::cast_unsigned))
         })
     }
 
     fn rows(&mut self, table: Table) -> Result<Vec<(String, String)>, Error> {
-        self.with(|connection| connection.prepare_cached(&format!("SELECT key, value FROM {}", table.name()))?.query_map([], |row| row.try_into())?.collect())
+        self.with(|connection| {
+            connection
+                .prepare_cached(&format!("SELECT key, value FROM {}", table.name()))?
+                .query_map([], |row| row.try_into())?
+                .collect()
+        })
     }
 
     fn entries(&mut self, log: Log, last: usize) -> Result<Vec<String>, Error> {
-        let query = format!("SELECT value FROM (SELECT id, value FROM {} ORDER BY id DESC LIMIT ?) ORDER BY id", log.name());
-        self.with(|connection| connection.prepare_cached(&query)?.query_map([i64::try_from(last).unwrap_or(-1)], |row| row.get(0))?.collect())
+        let query = format!(
+            "SELECT value FROM (SELECT id, value FROM {} ORDER BY id DESC LIMIT ?) ORDER BY id",
+            log.name()
+        );
+        self.with(|connection| {
+            connection
+                .prepare_cached(&query)?
+                .query_map([i64::try_from(last).unwrap_or(-1)], |row| row.get(0))?
+                .collect()
+        })
     }
 
     fn commit(&mut self, writes: &[Write]) -> Result<(), Error> {
@@ -108,12 +141,25 @@ impl Store for Sqlite {
             let statement = |text: String| connection.prepare_cached(&text);
             for write in writes {
                 match write {
-                    Write::Put(table, key, value) => statement(format!("INSERT OR REPLACE INTO {} VALUES (?, ?)", table.name()))?.execute([key, value])?,
-                    Write::Remove(table, key) => statement(format!("DELETE FROM {} WHERE key = ?", table.name()))?.execute([key])?,
-                    Write::Append(log, entry) => match statement(format!("INSERT INTO {} (value) VALUES (?)", log.name()))?.insert([entry])? - Self::KEPT_IN_MEMORY {
-                        old @ 1.. if is_in_memory => statement(format!("DELETE FROM {} WHERE id <= ?", log.name()))?.execute([old])?,
-                        _ => 0,
-                    },
+                    Write::Put(table, key, value) => {
+                        statement(format!("INSERT OR REPLACE INTO {} VALUES (?, ?)", table.name()))?
+                            .execute([key, value])?
+                    }
+                    Write::Remove(table, key) => {
+                        statement(format!("DELETE FROM {} WHERE key = ?", table.name()))?.execute([key])?
+                    }
+                    Write::Append(log, entry) => {
+                        match statement(format!("INSERT INTO {} (value) VALUES (?)", log.name()))?
+                            .insert([entry])?
+                            - Self::KEPT_IN_MEMORY
+                        {
+                            old @ 1.. if is_in_memory => {
+                                statement(format!("DELETE FROM {} WHERE id <= ?", log.name()))?
+                                    .execute([old])?
+                            }
+                            _ => 0,
+                        }
+                    }
                 };
             }
             if !writes.is_empty() {

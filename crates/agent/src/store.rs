@@ -26,7 +26,8 @@ pub enum Table {
 
 impl Table {
     /// All of them.
-    pub const ALL: [Self; 7] = [Self::Model, Self::Objects, Self::Facts, Self::Numbers, Self::Goals, Self::Steps, Self::Agent];
+    pub const ALL: [Self; 7] =
+        [Self::Model, Self::Objects, Self::Facts, Self::Numbers, Self::Goals, Self::Steps, Self::Agent];
 
     /// Its name in the file.
     pub fn name(self) -> &'static str {

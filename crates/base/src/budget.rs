@@ -183,15 +183,15 @@ impl Budget {
     }
 
     /// Runs `work` for at most this long.
-pub fn at_most<T>(&mut self, duration: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
- let (time, end) = (self.time, self.elapsed().saturating_add(duration));
- self.time = Some(time.map_or(end, |limit| limit.min(end)));
- let result = work(self);
- self.time = time;
- result
-}
+    pub fn at_most<T>(&mut self, duration: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (time, end) = (self.time, self.elapsed().saturating_add(duration));
+        self.time = Some(time.map_or(end, |limit| limit.min(end)));
+        let result = work(self);
+        self.time = time;
+        result
+    }
 
-/// The bytes that the process may still take.
+    /// The bytes that the process may still take.
     pub fn free_memory(&self) -> u64 {
         let resident = resident();
         self.memory_limit(resident).saturating_sub(resident)

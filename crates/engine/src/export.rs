@@ -30,10 +30,7 @@ impl Problem {
     }
 
     #[doc(hidden)]
-    pub fn possible_actions(
-        &self,
-        budget: &mut Budget,
-    ) -> Result<Vec<planward_model::GroundAction>, Stop> {
+    pub fn possible_actions(&self, budget: &mut Budget) -> Result<Vec<planward_model::GroundAction>, Stop> {
         match self.model.uncertainty() {
             _ if self.explicit.is_some() => Ok(Vec::new()),
             Some(_) => Ok(planward_uncertain::Branching::new(&self.model, 1, false, budget)?.into_actions()),

@@ -24,11 +24,11 @@ impl Model {
     }
 
     /// `(task object ...)`
-pub fn show_task(&self, task: crate::TaskName, arguments: &[ObjectId]) -> String {
- list(self.signature(task).0, arguments.iter().map(|&object| &self.objects[object].name))
-}
+    pub fn show_task(&self, task: crate::TaskName, arguments: &[ObjectId]) -> String {
+        list(self.signature(task).0, arguments.iter().map(|&object| &self.objects[object].name))
+    }
 
-/// `(function object ...)`
+    /// `(function object ...)`
     pub fn show_fluent(&self, fluent: &Fluent) -> String {
         list(
             &self.functions[fluent.function].name,

@@ -186,15 +186,26 @@ pub struct Policy {
 }
 
 impl Policy {
-/// The actions that it may take, as far as they have names.
-pub fn actions(&self) -> std::collections::BTreeSet<String> {
- match &self.form {
-  PolicyForm::Rules { rules } | PolicyForm::Table { rules, .. } => rules.iter().map(|rule| rule.action.clone()).collect(),
-  PolicyForm::Graph { nodes } => nodes.iter().filter_map(|node| if let PlanNode::Act { action, .. } = node { Some(action.clone()) } else { None }).collect(),
-  PolicyForm::States { actions, choices, .. } => choices.iter().flatten().filter_map(|&action| actions.get(action as usize)).cloned().collect(),
-  PolicyForm::Controller { actions, nodes, .. } => nodes.iter().filter_map(|node| actions.get(node.action as usize)).cloned().collect(),
- }
-}
+    /// The actions that it may take, as far as they have names.
+    pub fn actions(&self) -> std::collections::BTreeSet<String> {
+        match &self.form {
+            PolicyForm::Rules { rules } | PolicyForm::Table { rules, .. } => {
+                rules.iter().map(|rule| rule.action.clone()).collect()
+            }
+            PolicyForm::Graph { nodes } => nodes
+                .iter()
+                .filter_map(
+                    |node| if let PlanNode::Act { action, .. } = node { Some(action.clone()) } else { None },
+                )
+                .collect(),
+            PolicyForm::States { actions, choices, .. } => {
+                choices.iter().flatten().filter_map(|&action| actions.get(action as usize)).cloned().collect()
+            }
+            PolicyForm::Controller { actions, nodes, .. } => {
+                nodes.iter().filter_map(|node| actions.get(node.action as usize)).cloned().collect()
+            }
+        }
+    }
 }
 
 impl From<PolicyForm> for Policy {

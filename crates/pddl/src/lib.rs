@@ -76,11 +76,17 @@ pub fn read_problem(
 pub type Formula = (planward_model::Goal, usize, planward_model::Features);
 
 /// Reads one condition in the names of `model`. Unless it `may_be_open`, a free variable is an error.
-pub fn read_formula(model: &Model, source: &Source, file: FileId, may_be_open: bool, budget: &mut Budget) -> Result<Result<Formula, Vec<Diagnostic>>, Stop> {
- let mut log = Log::default();
- let tree = tree::Tree::parse(source, file, &mut log, budget)?;
- let formula = reader::formula(model, &tree, may_be_open, &mut log);
- Ok(if log.errors == 0 { Ok(formula) } else { Err(log.finish()) })
+pub fn read_formula(
+    model: &Model,
+    source: &Source,
+    file: FileId,
+    may_be_open: bool,
+    budget: &mut Budget,
+) -> Result<Result<Formula, Vec<Diagnostic>>, Stop> {
+    let mut log = Log::default();
+    let tree = tree::Tree::parse(source, file, &mut log, budget)?;
+    let formula = reader::formula(model, &tree, may_be_open, &mut log);
+    Ok(if log.errors == 0 { Ok(formula) } else { Err(log.finish()) })
 }
 
 /// The diagnostics so far.

@@ -106,13 +106,13 @@ impl<'a> Names<'a> {
     }
 
     /// The compound task that a text such as `(deliver p1 lab)` names.
-pub fn task(&self, text: &str) -> Result<(TaskName, Arguments), String> {
- let declared = self.model.tasks.iter().map(|task| (&task.name, &task.parameters));
- let (place, arguments) = self.application(text, "task", declared)?;
- Ok((TaskName::Compound(planward_model::TaskId::new(place)), arguments))
-}
+    pub fn task(&self, text: &str) -> Result<(TaskName, Arguments), String> {
+        let declared = self.model.tasks.iter().map(|task| (&task.name, &task.parameters));
+        let (place, arguments) = self.application(text, "task", declared)?;
+        Ok((TaskName::Compound(planward_model::TaskId::new(place)), arguments))
+    }
 
-/// The fluent that a text such as `(fuel truck)` names.
+    /// The fluent that a text such as `(fuel truck)` names.
     pub fn fluent(&self, text: &str) -> Result<Fluent, String> {
         let declared = self.model.functions.iter().map(|function| (&function.name, &function.parameters));
         let (place, arguments) = self.application(text, "function", declared)?;

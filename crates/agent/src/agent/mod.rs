@@ -31,12 +31,16 @@ pub struct Settings {
     pub agents: Option<String>,
     /// An action is given up after this many failures in a row.
     pub attempts: u32,
-
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { options: Options::default(), planning_time: Duration::from_secs(10), agents: None, attempts: 10 }
+        Self {
+            options: Options::default(),
+            planning_time: Duration::from_secs(10),
+            agents: None,
+            attempts: 10,
+        }
     }
 }
 
@@ -89,10 +93,13 @@ pub struct Summary {
 }
 
 impl std::fmt::Display for Summary {
- fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-  let Self { executed, failed, replans, achieved, missed, open } = self;
-  write!(formatter, "goals achieved {achieved}, missed {missed}, open {open}; attempts {executed}, failed {failed}; replans {replans}")
- }
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { executed, failed, replans, achieved, missed, open } = self;
+        write!(
+            formatter,
+            "goals achieved {achieved}, missed {missed}, open {open}; attempts {executed}, failed {failed}; replans {replans}"
+        )
+    }
 }
 
 /// The row that counts.
@@ -116,9 +123,9 @@ pub(crate) struct Task {
     timing: Option<(f64, Option<f64>)>,
     pub attempt: Option<Dispatch>,
     /// In a hierarchy, the tasks that it is part of from the top down, each with a number that tells it from its like.
-#[serde(default, skip_serializing_if = "Vec::is_empty")]
-within: Vec<(usize, String)>,
-/// What would take back the start of a durative action.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    within: Vec<(usize, String)>,
+    /// What would take back the start of a durative action.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     undo: Vec<Update>,
     /// What it reads and writes, as of the last review, and at the end of a part what its goals read.
@@ -150,7 +157,7 @@ pub struct Agent {
     has_acted: bool,
     has_hope: bool,
     budget: Budget,
-cache: GroundCache,
+    cache: GroundCache,
     pilot: Option<policy::Pilot>,
     events: Vec<Event>,
 }
@@ -162,12 +169,33 @@ impl Agent {
         settings.options.check().map_err(|message| Error::new(Status::UsageError, "usage", message))?;
         settings.agents.iter().try_for_each(|kind| knowledge.problem.agents(kind).map(drop))?;
         let model = knowledge.problem.model();
-        let kind = if model.uncertainty().is_some() { Kind::Policy } else if model.temporal().is_some() { Kind::Schedule } else { Kind::Sequence };
+        let kind = if model.uncertainty().is_some() {
+            Kind::Policy
+        } else if model.temporal().is_some() {
+            Kind::Schedule
+        } else {
+            Kind::Sequence
+        };
         knowledge.news.is_reloaded = true;
         let (tasks, counts, doubt, budget, cache, pilot, events) = Default::default();
-        let mut agent = Self { knowledge, settings, kind, tasks, counts, doubt, has_acted: false, has_hope: true, budget, cache, pilot, events };
+        let mut agent = Self {
+            knowledge,
+            settings,
+            kind,
+            tasks,
+            counts,
+            doubt,
+            has_acted: false,
+            has_hope: true,
+            budget,
+            cache,
+            pilot,
+            events,
+        };
         agent.transact(|own, _| {
-            own.running().into_iter().for_each(|Dispatch { id, action, .. }| own.knowledge.record(Event::InFlight { id, action }));
+            own.running()
+                .into_iter()
+                .for_each(|Dispatch { id, action, .. }| own.knowledge.record(Event::InFlight { id, action }));
             own.knowledge.advance(0.0)
         })?;
         Ok(agent)
@@ -178,7 +206,10 @@ impl Agent {
         &mut self.knowledge
     }
 
-    fn transact<T>(&mut self, work: impl FnOnce(&mut Self, &mut Budget) -> Result<T, Error>) -> Result<T, Error> {
+    fn transact<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self, &mut Budget) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         self.knowledge.begin(true)?;
         let result = self.catch_up().and_then(|()| work(self, &mut self.budget.clone()));
         self.knowledge.set("counts", &self.counts);
@@ -192,14 +223,29 @@ impl Agent {
         let news = std::mem::take(&mut self.knowledge.news);
         self.has_hope |= news.gives_hope || news.is_reloaded;
         if news.is_reloaded {
-            let rows = self.knowledge.rows(Table::Steps).iter().map(|(key, row)| Ok(Task { key: key.clone(), ..from_json(row)? }));
-            (self.tasks, self.counts, self.pilot) = (rows.collect::<Result<_, Error>>()?, self.knowledge.get("counts")?, None);
+            let rows = self
+                .knowledge
+                .rows(Table::Steps)
+                .iter()
+                .map(|(key, row)| Ok(Task { key: key.clone(), ..from_json(row)? }));
+            (self.tasks, self.counts, self.pilot) =
+                (rows.collect::<Result<_, Error>>()?, self.knowledge.get("counts")?, None);
             self.tasks.sort_by_key(|task| task.attempt.is_none());
         }
-        let mut watched = self.tasks.iter().flat_map(|task| task.footprint.iter().chain(&task.milestone)).map(|access| &access.0);
-        let relevant = if self.kind == Kind::Sequence { watched.find(|cell| news.cells.contains(cell)) } else { news.cells.iter().min() };
+        let mut watched = self
+            .tasks
+            .iter()
+            .flat_map(|task| task.footprint.iter().chain(&task.milestone))
+            .map(|access| &access.0);
+        let relevant = if self.kind == Kind::Sequence {
+            watched.find(|cell| news.cells.contains(cell))
+        } else {
+            news.cells.iter().min()
+        };
         let reason = match relevant {
-            Some(cell) if !news.is_reloaded => format!("{} has changed", self.knowledge.world.show_cell(cell).to_ascii_lowercase()),
+            Some(cell) if !news.is_reloaded => {
+                format!("{} has changed", self.knowledge.world.show_cell(cell).to_ascii_lowercase())
+            }
             _ if news.has_new_goals => "the goals have changed".to_owned(),
             _ if news.is_reloaded => "the knowledge base has changed".to_owned(),
             _ => return Ok(()),
@@ -209,27 +255,43 @@ impl Agent {
     }
 
     /// Gives later calls these limits. One that reaches them fails, and changes nothing.
-pub fn plan_within(&mut self, budget: Budget) { self.budget = budget; }
+    pub fn plan_within(&mut self, budget: Budget) {
+        self.budget = budget;
+    }
 
-/// Solved if no goal is open or was missed, and unsolvable if it is proved that none of the open ones can be reached from here.
-pub fn status(&self) -> Status {
- match (self.knowledge.wishes.len(), self.counts.summary.missed) {
-  (0, 0) => Status::Solved,
-  (1.., 0) if self.knowledge.wishes.values().all(|wish| wish.row.goal.blocked.as_deref() == Some(planning::NO_PLAN)) => Status::Unsolvable,
-  _ => Status::Unknown(Reason::GaveUp),
- }
-}
+    /// Solved if no goal is open or was missed, and unsolvable if it is proved that none of the open ones can be reached from here.
+    pub fn status(&self) -> Status {
+        match (self.knowledge.wishes.len(), self.counts.summary.missed) {
+            (0, 0) => Status::Solved,
+            (1.., 0)
+                if self
+                    .knowledge
+                    .wishes
+                    .values()
+                    .all(|wish| wish.row.goal.blocked.as_deref() == Some(planning::NO_PLAN)) =>
+            {
+                Status::Unsolvable
+            }
+            _ => Status::Unknown(Reason::GaveUp),
+        }
+    }
 
-/// How often a classical task has been grounded for reuse.
-pub fn groundings(&self) -> u64 { self.cache.groundings }
+    /// How often a classical task has been grounded for reuse.
+    pub fn groundings(&self) -> u64 {
+        self.cache.groundings
+    }
 
-/// Fails if an attempt has not been reported on. To execute that again could do harm.
-pub fn require_rest(&self) -> Result<(), Error> {
- let message = |attempt: &Dispatch| format!("attempt {}, {}, is in flight; report how it has ended first", attempt.id, attempt.action);
- self.running().first().map_or(Ok(()), |attempt| Err(Error::new(Status::UsageError, "usage", message(attempt))))
-}
+    /// Fails if an attempt has not been reported on. To execute that again could do harm.
+    pub fn require_rest(&self) -> Result<(), Error> {
+        let message = |attempt: &Dispatch| {
+            format!("attempt {}, {}, is in flight; report how it has ended first", attempt.id, attempt.action)
+        };
+        self.running()
+            .first()
+            .map_or(Ok(()), |attempt| Err(Error::new(Status::UsageError, "usage", message(attempt))))
+    }
 
-/// The events since this was last called.
+    /// The events since this was last called.
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.events)
     }
@@ -270,7 +332,9 @@ pub fn require_rest(&self) -> Result<(), Error> {
     fn review_within(&mut self, budget: &mut Budget) -> Result<(), Error> {
         self.settle_goals(budget)?;
         let is_idle = self.tasks.is_empty() && self.pilot.is_none();
-        if std::mem::take(&mut self.has_hope) | (is_idle && std::mem::take(&mut self.has_acted)) && self.knowledge.wishes.values().any(|wish| wish.row.goal.blocked.is_some()) {
+        if std::mem::take(&mut self.has_hope) | (is_idle && std::mem::take(&mut self.has_acted))
+            && self.knowledge.wishes.values().any(|wish| wish.row.goal.blocked.is_some())
+        {
             self.doubt.get_or_insert("a blocked goal may be possible now".to_owned());
             return self.revise(true, budget);
         }
@@ -278,7 +342,8 @@ pub fn require_rest(&self) -> Result<(), Error> {
     }
 
     fn revise(&mut self, retries: bool, budget: &mut Budget) -> Result<(), Error> {
-        let is_unplanned = self.tasks.is_empty() && self.knowledge.wishes.values().any(|wish| wish.row.goal.blocked.is_none());
+        let is_unplanned = self.tasks.is_empty()
+            && self.knowledge.wishes.values().any(|wish| wish.row.goal.blocked.is_none());
         let stale = match self.kind {
             Kind::Schedule => self.is_late().then_some("the schedule is late"),
             _ => None,
@@ -301,16 +366,33 @@ pub fn require_rest(&self) -> Result<(), Error> {
             return Ok(());
         }
         let (world, mut events) = (self.knowledge.world.clone(), Vec::new());
-        let (interpreter, possible) = (Interpreter::new(&world), (!self.knowledge.worlds.is_empty()).then(|| self.knowledge.possible_states()));
-        let ended = (self.kind == Kind::Schedule).then(|| self.after_running(&interpreter, budget)).transpose()?;
+        let (interpreter, possible) = (
+            Interpreter::new(&world),
+            (!self.knowledge.worlds.is_empty()).then(|| self.knowledge.possible_states()),
+        );
+        let ended =
+            (self.kind == Kind::Schedule).then(|| self.after_running(&interpreter, budget)).transpose()?;
         for (name, wish) in &self.knowledge.wishes {
-            let states = possible.iter().flatten().map(|state| &state.1).chain(possible.is_none().then_some(&self.knowledge.state));
+            let states = possible
+                .iter()
+                .flatten()
+                .map(|state| &state.1)
+                .chain(possible.is_none().then_some(&self.knowledge.state));
             let is_reached = match &wish.aim {
                 // What a running action will undo does not count, unless the goal is only to hold in time.
-                Aim::Condition(goal) => states.chain(ended.iter().filter(|_| wish.row.goal.deadline.is_none())).try_fold(true, |all, state| {
-                    Ok::<_, Error>(all && interpreter.reads(state, &goal.condition, (&goal.variables, &[]), budget)?.is_some())
-                })?,
-                _ => self.knowledge.rows(Table::Agent).contains_key(&sequence::mark(name)) && !self.tasks.iter().any(|task| task.goals.contains(name)),
+                Aim::Condition(goal) => states
+                    .chain(ended.iter().filter(|_| wish.row.goal.deadline.is_none()))
+                    .try_fold(true, |all, state| {
+                        Ok::<_, Error>(
+                            all && interpreter
+                                .reads(state, &goal.condition, (&goal.variables, &[]), budget)?
+                                .is_some(),
+                        )
+                    })?,
+                _ => {
+                    self.knowledge.rows(Table::Agent).contains_key(&sequence::mark(name))
+                        && !self.tasks.iter().any(|task| task.goals.contains(name))
+                }
             };
             let is_late = wish.row.goal.deadline.is_some_and(|deadline| deadline < self.knowledge.clock);
             events.extend((is_late || is_reached).then(|| (name.clone(), is_late)));
@@ -320,7 +402,8 @@ pub fn require_rest(&self) -> Result<(), Error> {
             self.knowledge.remove(Table::Agent, &sequence::mark(&goal));
             *if is_late { &mut self.counts.summary.missed } else { &mut self.counts.summary.achieved } += 1;
             if self.kind == Kind::Policy || self.pending().iter().any(|task| task.goals.contains(&goal)) {
-                self.doubt.get_or_insert(format!("{goal} is {}", if is_late { "too late" } else { "reached" }));
+                self.doubt
+                    .get_or_insert(format!("{goal} is {}", if is_late { "too late" } else { "reached" }));
             }
             self.knowledge.record(if is_late { Event::Missed { goal } } else { Event::Achieved { goal } });
         }
@@ -348,7 +431,9 @@ pub fn require_rest(&self) -> Result<(), Error> {
         let mut old = self.tasks.split_off(first);
         // Keys give the order, so only the steps before the first difference keep theirs.
         let same = old.iter().zip(&pending).take_while(|(old, new)| old.action == new.action).count();
-        pending.iter_mut().enumerate().for_each(|(place, task)| task.key = if place < same { old[place].key.clone() } else { String::new() });
+        pending.iter_mut().enumerate().for_each(|(place, task)| {
+            task.key = if place < same { old[place].key.clone() } else { String::new() }
+        });
         old[same..].iter().for_each(|task| self.knowledge.remove(Table::Steps, &task.key));
         let (is_changed, mut added) = (same < old.len().max(pending.len()), Vec::new());
         old.drain(..same);
@@ -358,11 +443,15 @@ pub fn require_rest(&self) -> Result<(), Error> {
                 None => added.push(task.action.clone()),
             }
         }
-        let (kept, removed) = (pending.len() - added.len(), old.into_iter().map(|task| task.action).collect());
+        let (kept, removed) =
+            (pending.len() - added.len(), old.into_iter().map(|task| task.action).collect());
         self.tasks.extend(pending);
         (first..self.tasks.len()).for_each(|place| self.store(place));
         if is_changed {
-            self.announce(Event::Planned { reason, added, removed, kept }, &serde_json::json!({ "plan": self.plan() }));
+            self.announce(
+                Event::Planned { reason, added, removed, kept },
+                &serde_json::json!({ "plan": self.plan() }),
+            );
         }
     }
 
@@ -383,12 +472,24 @@ pub fn require_rest(&self) -> Result<(), Error> {
         let (first, world) = (self.first_pending(), self.knowledge.world.clone());
         self.tasks[first..=place].rotate_right(1);
         self.counts.attempts += 1;
-        let (action, duration) = (self.tasks[first].action.clone(), self.tasks[first].timing.and_then(|timing| timing.1));
-        let mut dispatch = Dispatch { id: self.counts.attempts, action, start: self.knowledge.clock, duration, observes: Vec::new() };
+        let (action, duration) =
+            (self.tasks[first].action.clone(), self.tasks[first].timing.and_then(|timing| timing.1));
+        let mut dispatch = Dispatch {
+            id: self.counts.attempts,
+            action,
+            start: self.knowledge.clock,
+            duration,
+            observes: Vec::new(),
+        };
         if self.kind != Kind::Sequence {
             let step = monitor::step(&Interpreter::new(&world), &dispatch.action)?;
-            dispatch.observes = world.actions[step.action].sensors.iter().map(|sensor| world.show_atom(&sensor.atom.resolve(&step.arguments)).to_ascii_lowercase()).collect();
-            self.tasks[first].undo = if duration.is_some() { self.begin_durative(&step, duration, budget)? } else { Vec::new() };
+            dispatch.observes = world.actions[step.action]
+                .sensors
+                .iter()
+                .map(|sensor| world.show_atom(&sensor.atom.resolve(&step.arguments)).to_ascii_lowercase())
+                .collect();
+            self.tasks[first].undo =
+                if duration.is_some() { self.begin_durative(&step, duration, budget)? } else { Vec::new() };
         }
         self.tasks[first].attempt = Some(dispatch.clone());
         self.store(first);
@@ -400,22 +501,31 @@ pub fn require_rest(&self) -> Result<(), Error> {
     /// schedule, give the time among the observations.
     pub fn finish(&mut self, id: u64, report: &Report) -> Result<(), Error> {
         self.transact(|own, budget| {
-            let place = own.tasks.iter().position(|task| task.attempt.as_ref().is_some_and(|attempt| attempt.id == id));
+            let place = own
+                .tasks
+                .iter()
+                .position(|task| task.attempt.as_ref().is_some_and(|attempt| attempt.id == id));
             let place = place.ok_or_else(|| input_error("report", format!("attempt {id} is not running")))?;
-            let (times, mut observed): (Vec<_>, Vec<_>) = report.observed.iter().cloned().partition(|update| matches!(update, Update::Time(_)));
+            let (times, mut observed): (Vec<_>, Vec<_>) =
+                report.observed.iter().cloned().partition(|update| matches!(update, Update::Time(_)));
             own.knowledge.update_within(&times)?;
             let (mut task, world) = (own.tasks.remove(place), own.knowledge.world.clone());
             let interpreter = Interpreter::new(&world);
-            let (step, attempt) = (monitor::step(&interpreter, &task.action)?, task.attempt.take().expect("it is running"));
+            let (step, attempt) =
+                (monitor::step(&interpreter, &task.action)?, task.attempt.take().expect("it is running"));
             let altered = match own.kind {
-                _ if report.failed => own.knowledge.update_within(&std::mem::take(&mut task.undo)).map(|()| Vec::new())?,
+                _ if report.failed => {
+                    own.knowledge.update_within(&std::mem::take(&mut task.undo)).map(|()| Vec::new())?
+                }
                 Kind::Policy => own.finish_uncertain(&interpreter, &step, report, &mut observed, budget)?,
                 _ => own.finish_certain(&interpreter, &step, &attempt, budget)?,
             };
             let told = std::mem::take(&mut own.knowledge.news.cells);
             own.knowledge.update_within(&observed)?;
             // An action whose effects are always denied would be tried for ever.
-            let is_vain = altered.iter().any(|cell| matches!(cell, Cell::Atom(_)) && own.knowledge.news.cells.contains(cell));
+            let is_vain = altered
+                .iter()
+                .any(|cell| matches!(cell, Cell::Atom(_)) && own.knowledge.news.cells.contains(cell));
             own.knowledge.news.cells.extend(told);
             own.conclude(task, id, report.failed, is_vain)?;
             own.catch_up()?;
@@ -429,7 +539,11 @@ pub fn require_rest(&self) -> Result<(), Error> {
         self.counts.summary.executed += 1;
         self.counts.summary.failed += u64::from(has_failed);
         self.has_acted = true;
-        self.knowledge.record(if has_failed { Event::Failed { id, action: action.clone() } } else { Event::Finished { id, action: action.clone() } });
+        self.knowledge.record(if has_failed {
+            Event::Failed { id, action: action.clone() }
+        } else {
+            Event::Finished { id, action: action.clone() }
+        });
         if has_failed {
             let first = self.first_pending();
             let place = first + self.pending().partition_point(|other| other.key < task.key);
@@ -455,9 +569,13 @@ pub fn require_rest(&self) -> Result<(), Error> {
 
     /// Hands each action to `execute`, one after the other, until nothing is left to do. The clock follows the schedule
     /// unless the reports give the time. `on_event` hears of everything.
-    pub fn run(&mut self, mut execute: impl FnMut(&Dispatch) -> Report, mut on_event: impl FnMut(&Event)) -> Result<Summary, Error> {
-self.require_rest()?;
-loop {
+    pub fn run(
+        &mut self,
+        mut execute: impl FnMut(&Dispatch) -> Report,
+        mut on_event: impl FnMut(&Event),
+    ) -> Result<Summary, Error> {
+        self.require_rest()?;
+        loop {
             let next = self.next_to_finish()?;
             self.take_events().iter().for_each(&mut on_event);
             let Some(attempt) = next else { return Ok(self.summary()) };

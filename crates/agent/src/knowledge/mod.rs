@@ -58,21 +58,39 @@ pub struct KnowledgeBase {
 }
 
 fn is_hidden(model: &Model) -> bool {
-    !model.chances.is_empty() || !matches!(model.uncertainty(), None | Some((model::Uncertainty::Nondeterministic | model::Uncertainty::Probabilistic, _)))
+    !model.chances.is_empty()
+        || !matches!(
+            model.uncertainty(),
+            None | Some((model::Uncertainty::Nondeterministic | model::Uncertainty::Probabilistic, _))
+        )
 }
 
 /// Refuses what an agent cannot follow.
 fn check(problem: &Problem) -> Result<(), Error> {
     let model = problem.model();
-    let deferred = model.actions.iter().find(|action| action.durative.as_ref().is_some_and(|durative| !durative.deferred.is_empty()));
-    let judged = model.features.iter().find(|(feature, _)| matches!(feature, Feature::Preferences | Feature::Constraints));
+    let deferred = model
+        .actions
+        .iter()
+        .find(|action| action.durative.as_ref().is_some_and(|durative| !durative.deferred.is_empty()));
+    let judged = model
+        .features
+        .iter()
+        .find(|(feature, _)| matches!(feature, Feature::Preferences | Feature::Constraints));
     let (what, span) = match (deferred, judged) {
-        _ if model.types.is_empty() => ("an explicit model, which has no facts; run its policy step by step", None),
-        (Some(action), _) => ("effects at the end that depend on the start or on the whole of an action", Some(action.span)),
+        _ if model.types.is_empty() => {
+            ("an explicit model, which has no facts; run its policy step by step", None)
+        }
+        (Some(action), _) => {
+            ("effects at the end that depend on the start or on the whole of an action", Some(action.span))
+        }
         (_, Some((feature, span))) => (feature.name(), Some(span)),
         _ => return Ok(()),
     };
-    Err(problem.refusal(&model::Diagnostic::error(model::Diagnostic::UNSUPPORTED, span, format!("a knowledge base cannot handle {what}"))))
+    Err(problem.refusal(&model::Diagnostic::error(
+        model::Diagnostic::UNSUPPORTED,
+        span,
+        format!("a knowledge base cannot handle {what}"),
+    )))
 }
 
 impl KnowledgeBase {
@@ -94,13 +112,37 @@ impl KnowledgeBase {
         store.commit(&[])?;
         let base = Arc::new(match (problem, stored.get("domain").zip(stored.get("problem"))) {
             (Some(problem), _) => problem.clone(),
-            (None, Some((domain, problem))) => Problem::read(vec![Source::new("stored domain", domain), Source::new("stored problem", problem)], &mut Budget::default())?,
-            (None, None) => return Err(input_error(FAILURE, "the knowledge base has no model yet; give it a domain and a problem")),
+            (None, Some((domain, problem))) => Problem::read(
+                vec![Source::new("stored domain", domain), Source::new("stored problem", problem)],
+                &mut Budget::default(),
+            )?,
+            (None, None) => {
+                return Err(input_error(
+                    FAILURE,
+                    "the knowledge base has no model yet; give it a domain and a problem",
+                ));
+            }
         });
         check(&base)?;
         let (tables, writes, world, state, worlds, wishes, news, events) = Default::default();
-        let mut knowledge = Self { store, revision: None, tables, writes, problem: base.clone(), base, world, state, worlds, wishes, clock: 0.0, news, events };
-        knowledge.transact(|own| if own.tables[Table::Model as usize].is_empty() { own.start() } else { Ok(()) })?;
+        let mut knowledge = Self {
+            store,
+            revision: None,
+            tables,
+            writes,
+            problem: base.clone(),
+            base,
+            world,
+            state,
+            worlds,
+            wishes,
+            clock: 0.0,
+            news,
+            events,
+        };
+        knowledge.transact(|own| {
+            if own.tables[Table::Model as usize].is_empty() { own.start() } else { Ok(()) }
+        })?;
         Ok(knowledge)
     }
 
@@ -113,10 +155,15 @@ impl KnowledgeBase {
     fn start(&mut self) -> Result<(), Error> {
         let base = self.base.clone();
         let model = base.model();
-        self.texts().map(|(key, text)| (key, text.to_owned())).into_iter().for_each(|(key, text)| self.put(Table::Model, key, text));
+        self.texts()
+            .map(|(key, text)| (key, text.to_owned()))
+            .into_iter()
+            .for_each(|(key, text)| self.put(Table::Model, key, text));
         model.init.iter().for_each(|atom| _ = self.set_atom(atom, true));
         for (function, declared) in model::FunctionId::all(model.functions.len()).zip(&model.functions) {
-            declared.values.iter().for_each(|(arguments, value)| _ = self.set_value(&Fluent { function, arguments: arguments.clone() }, Some(value.clone())));
+            declared.values.iter().for_each(|(arguments, value)| {
+                _ = self.set_value(&Fluent { function, arguments: arguments.clone() }, Some(value.clone()))
+            });
         }
         if is_hidden(model) {
             self.start_belief()?;
@@ -125,14 +172,28 @@ impl KnowledgeBase {
         let wanted: Vec<_> = match &model.network {
             // Tasks in a row can each be done, repaired and reported on their own.
             Some(network) if network.arity == 0 && network.is_totally_ordered() && !model.has_goal() => {
-                let show = |task: &model::Subtask| model.show_task(task.name, &Vec::from_iter(task.terms.iter().map(|term| term.resolve(&[]))));
-                network.subtasks.iter().zip(1..).map(|(task, number)| (format!("task-{number}"), show(task))).collect()
+                let show = |task: &model::Subtask| {
+                    model.show_task(
+                        task.name,
+                        &Vec::from_iter(task.terms.iter().map(|term| term.resolve(&[]))),
+                    )
+                };
+                network
+                    .subtasks
+                    .iter()
+                    .zip(1..)
+                    .map(|(task, number)| (format!("task-{number}"), show(task)))
+                    .collect()
             }
             Some(_) => vec![(FIRST_GOAL.to_owned(), update::NETWORK.to_owned())],
-            None if model.has_goal() => vec![(FIRST_GOAL.to_owned(), scope.show_condition(&model.goal.condition))],
+            None if model.has_goal() => {
+                vec![(FIRST_GOAL.to_owned(), scope.show_condition(&model.goal.condition))]
+            }
             None => Vec::new(),
         };
-        wanted.into_iter().try_for_each(|(name, condition)| self.add_goal(&Goal { name, condition, ..Goal::default() }))
+        wanted
+            .into_iter()
+            .try_for_each(|(name, condition)| self.add_goal(&Goal { name, condition, ..Goal::default() }))
     }
 
     /// Starts a transaction with a mirror that is up to date.
@@ -152,7 +213,8 @@ impl KnowledgeBase {
         writes.truncate(if result.is_ok() { writes.len() } else { 0 });
         let committed = self.store.commit(&writes);
         let result = result.and_then(|value| committed.map(|()| value));
-        self.revision = self.revision.filter(|_| result.is_ok()).map(|revision| revision + u64::from(!writes.is_empty()));
+        self.revision =
+            self.revision.filter(|_| result.is_ok()).map(|revision| revision + u64::from(!writes.is_empty()));
         result
     }
 
@@ -173,30 +235,85 @@ impl KnowledgeBase {
         for table in Table::ALL {
             self.tables[table as usize] = self.store.rows(table)?.into_iter().collect();
         }
-        let words = |text: &'_ str| text.to_ascii_lowercase().split_whitespace().map(str::to_owned).collect::<Vec<_>>();
-        let differs = |(key, text): &(&str, &str)| self.rows(Table::Model).get(*key).is_some_and(|stored| stored != text && words(stored) != words(text));
+        let words = |text: &'_ str| {
+            text.to_ascii_lowercase().split_whitespace().map(str::to_owned).collect::<Vec<_>>()
+        };
+        let differs = |(key, text): &(&str, &str)| {
+            self.rows(Table::Model)
+                .get(*key)
+                .is_some_and(|stored| stored != text && words(stored) != words(text))
+        };
         let other = self.texts().into_iter().find(differs).map(|text| text.0);
-match other {
- Some(key) => Err(input_error("other-model", format!("the knowledge base was made for another {key}; open it without one, or use a new file"))),
+        match other {
+            Some(key) => Err(input_error(
+                "other-model",
+                format!(
+                    "the knowledge base was made for another {key}; open it without one, or use a new file"
+                ),
+            )),
             None => self.rebuild(),
         }
     }
 
     /// Works everything out from the tables.
     fn rebuild(&mut self) -> Result<(), Error> {
-        let objects: String = self.rows(Table::Objects).iter().map(|(name, kind)| format!(" {name} - {kind}")).collect();
-        self.problem = if objects.is_empty() { self.base.clone() } else { Arc::new(self.base.revise(&format!("(:objects{objects})"), &mut Budget::default())?) };
-        let mut world = Model { init: Vec::new(), doubts: Vec::new(), chances: Vec::new(), ..self.problem.model().clone() };
+        let objects: String =
+            self.rows(Table::Objects).iter().map(|(name, kind)| format!(" {name} - {kind}")).collect();
+        self.problem = if objects.is_empty() {
+            self.base.clone()
+        } else {
+            Arc::new(self.base.revise(&format!("(:objects{objects})"), &mut Budget::default())?)
+        };
+        let mut world = Model {
+            init: Vec::new(),
+            doubts: Vec::new(),
+            chances: Vec::new(),
+            ..self.problem.model().clone()
+        };
         world.predicates.iter_mut().for_each(|predicate| predicate.changes = predicate.stratum.is_none());
-        world.functions.iter_mut().for_each(|function| (function.changes, function.values) = (true, Default::default()));
-        let (names, damaged) = (Names::new(&world), |problem: String| input_error("unknown-object", format!("the knowledge base holds {problem}")));
-        let value = |(fluent, value): (&String, &String)| Ok((names.fluent(fluent)?, number::parse(value).ok_or_else(|| format!("`{value}`, which is no number"))?));
-        let atoms = self.rows(Table::Facts).keys().map(|atom| names.atom(atom)).collect::<Result<_, _>>().map_err(damaged)?;
-        self.state = State { atoms, values: self.rows(Table::Numbers).iter().map(value).collect::<Result<_, String>>().map_err(damaged)? };
-        let world_of = |(share, atoms): (f64, Vec<String>)| Ok((share, atoms.iter().map(|atom| names.atom(atom)).collect::<Result<_, _>>()?));
-        self.worlds = self.get::<Vec<_>>("worlds")?.into_iter().map(world_of).collect::<Result<_, String>>().map_err(damaged)?;
+        world
+            .functions
+            .iter_mut()
+            .for_each(|function| (function.changes, function.values) = (true, Default::default()));
+        let (names, damaged) = (Names::new(&world), |problem: String| {
+            input_error("unknown-object", format!("the knowledge base holds {problem}"))
+        });
+        let value = |(fluent, value): (&String, &String)| {
+            Ok((
+                names.fluent(fluent)?,
+                number::parse(value).ok_or_else(|| format!("`{value}`, which is no number"))?,
+            ))
+        };
+        let atoms = self
+            .rows(Table::Facts)
+            .keys()
+            .map(|atom| names.atom(atom))
+            .collect::<Result<_, _>>()
+            .map_err(damaged)?;
+        self.state = State {
+            atoms,
+            values: self
+                .rows(Table::Numbers)
+                .iter()
+                .map(value)
+                .collect::<Result<_, String>>()
+                .map_err(damaged)?,
+        };
+        let world_of = |(share, atoms): (f64, Vec<String>)| {
+            Ok((share, atoms.iter().map(|atom| names.atom(atom)).collect::<Result<_, _>>()?))
+        };
+        self.worlds = self
+            .get::<Vec<_>>("worlds")?
+            .into_iter()
+            .map(world_of)
+            .collect::<Result<_, String>>()
+            .map_err(damaged)?;
         (self.world, self.clock) = (Arc::new(world), self.get("clock")?);
-        self.wishes = self.rows(Table::Goals).iter().map(|(name, row)| Ok((name.clone(), self.understand(from_json(row)?)?))).collect::<Result<_, Error>>()?;
+        self.wishes = self
+            .rows(Table::Goals)
+            .iter()
+            .map(|(name, row)| Ok((name.clone(), self.understand(from_json(row)?)?)))
+            .collect::<Result<_, Error>>()?;
         self.news.is_reloaded = true;
         Ok(())
     }
@@ -212,7 +329,8 @@ match other {
     }
 
     pub(crate) fn remove(&mut self, table: Table, key: &str) {
-        self.writes.extend(self.tables[table as usize].remove(key).map(|_| Write::Remove(table, key.to_owned())));
+        self.writes
+            .extend(self.tables[table as usize].remove(key).map(|_| Write::Remove(table, key.to_owned())));
     }
 
     /// A row of the agent's table, or its default.
@@ -233,7 +351,8 @@ match other {
             #[serde(flatten)]
             entry: &'a T,
         }
-        let unix_time = std::time::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_millis() as f64 / 1000.0);
+        let unix_time =
+            std::time::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_millis() as f64 / 1000.0);
         self.writes.push(Write::Append(log, to_json(&Stamped { time: self.clock, unix_time, entry })));
     }
 
@@ -244,7 +363,8 @@ match other {
 
     /// Says whether that changes anything.
     fn set_atom(&mut self, atom: &GroundAtom, value: bool) -> bool {
-        let changes = if value { self.state.atoms.insert(atom.clone()) } else { self.state.atoms.remove(atom) };
+        let changes =
+            if value { self.state.atoms.insert(atom.clone()) } else { self.state.atoms.remove(atom) };
         if changes {
             let key = self.world.show_atom(atom).to_ascii_lowercase();
             if value { self.put(Table::Facts, &key, String::new()) } else { self.remove(Table::Facts, &key) }
@@ -254,17 +374,33 @@ match other {
 
     fn set_value(&mut self, fluent: &Fluent, value: Option<Number>) -> bool {
         let key = self.world.show_fluent(fluent).to_ascii_lowercase();
-        let Some(value) = value else { return (self.remove(Table::Numbers, &key), self.state.values.remove(fluent).is_some()).1 };
+        let Some(value) = value else {
+            return (self.remove(Table::Numbers, &key), self.state.values.remove(fluent).is_some()).1;
+        };
         self.put(Table::Numbers, &key, number::exact(&value));
         self.state.values.insert(fluent.clone(), value.clone()) != Some(value)
     }
 
     /// Makes a change, and gives what that has altered.
     pub(crate) fn apply(&mut self, change: &Change) -> Vec<Cell> {
-        let literals = change.deletes.iter().filter(|atom| !change.adds.contains(atom)).map(|atom| (atom, false)).chain(change.adds.iter().map(|atom| (atom, true)));
-        let mut cells: Vec<_> = literals.filter(|&(atom, value)| self.set_atom(atom, value)).map(|(atom, _)| Cell::Atom(atom.clone())).collect();
-        let shifted: Vec<_> = change.shifts.iter().filter_map(|(fluent, shift)| Some((fluent, self.state.values.get(fluent)? + shift))).collect();
-        for (fluent, value) in change.assignments.iter().map(|(fluent, value)| (fluent, value.clone())).chain(shifted) {
+        let literals = change
+            .deletes
+            .iter()
+            .filter(|atom| !change.adds.contains(atom))
+            .map(|atom| (atom, false))
+            .chain(change.adds.iter().map(|atom| (atom, true)));
+        let mut cells: Vec<_> = literals
+            .filter(|&(atom, value)| self.set_atom(atom, value))
+            .map(|(atom, _)| Cell::Atom(atom.clone()))
+            .collect();
+        let shifted: Vec<_> = change
+            .shifts
+            .iter()
+            .filter_map(|(fluent, shift)| Some((fluent, self.state.values.get(fluent)? + shift)))
+            .collect();
+        for (fluent, value) in
+            change.assignments.iter().map(|(fluent, value)| (fluent, value.clone())).chain(shifted)
+        {
             cells.extend(self.set_value(fluent, Some(value)).then(|| Cell::Fluent(fluent.clone())));
         }
         cells
@@ -273,11 +409,23 @@ match other {
     /// The model for planning from `state`, without a goal.
     pub(crate) fn model_at(&self, state: &State) -> Model {
         let (world, own) = (&*self.world, self.problem.model());
-        let mut model = Model { init: state.atoms.iter().cloned().collect(), predicates: own.predicates.clone(), goal: Default::default(), network: None, ..world.clone() };
+        let mut model = Model {
+            init: state.atoms.iter().cloned().collect(),
+            predicates: own.predicates.clone(),
+            goal: Default::default(),
+            network: None,
+            ..world.clone()
+        };
         // The order of a hash set would let the past decide between equally good plans.
         model.init.sort_unstable();
-        model.functions.iter_mut().zip(&own.functions).for_each(|(function, own)| function.changes = own.changes);
-        state.values.iter().for_each(|(fluent, value)| _ = model.functions[fluent.function].values.insert(fluent.arguments.clone(), value.clone()));
+        model
+            .functions
+            .iter_mut()
+            .zip(&own.functions)
+            .for_each(|(function, own)| function.changes = own.changes);
+        state.values.iter().for_each(|(fluent, value)| {
+            _ = model.functions[fluent.function].values.insert(fluent.arguments.clone(), value.clone())
+        });
         model.features.remove(Feature::Hierarchy);
         model
     }
@@ -289,7 +437,16 @@ match other {
 
     /// Every object with its type.
     pub fn objects(&mut self) -> Result<BTreeMap<String, String>, Error> {
-        self.read(|own| Ok(own.world.objects.iter().map(|object| (object.name.to_ascii_lowercase(), own.world.types[object.kind].name.to_ascii_lowercase())).collect()))
+        self.read(|own| {
+            Ok(own
+                .world
+                .objects
+                .iter()
+                .map(|object| {
+                    (object.name.to_ascii_lowercase(), own.world.types[object.kind].name.to_ascii_lowercase())
+                })
+                .collect())
+        })
     }
 
     /// The atoms that are known to be true, sorted. Derived ones are not listed.
@@ -299,7 +456,14 @@ match other {
 
     /// The fluents that have a value.
     pub fn numbers(&mut self) -> Result<BTreeMap<String, Number>, Error> {
-        self.read(|own| Ok(own.state.values.iter().map(|(fluent, value)| (own.world.show_fluent(fluent).to_ascii_lowercase(), value.clone())).collect()))
+        self.read(|own| {
+            Ok(own
+                .state
+                .values
+                .iter()
+                .map(|(fluent, value)| (own.world.show_fluent(fluent).to_ascii_lowercase(), value.clone()))
+                .collect())
+        })
     }
 
     /// The open goals, the most urgent first.

@@ -95,15 +95,17 @@ impl<'a> Execution<'a> {
     }
 
     /// How many actions it has given, and the node of the last one.
-pub fn position(&self) -> (usize, Option<usize>) { (self.steps, self.node) }
+    pub fn position(&self) -> (usize, Option<usize>) {
+        (self.steps, self.node)
+    }
 
-/// Goes on from the [`Self::position`] of an earlier execution of the same policy. The belief is not restored.
-pub fn resume(&mut self, position: (usize, Option<usize>)) {
- (self.steps, self.node) = position;
- self.drop_belief();
-}
+    /// Goes on from the [`Self::position`] of an earlier execution of the same policy. The belief is not restored.
+    pub fn resume(&mut self, position: (usize, Option<usize>)) {
+        (self.steps, self.node) = position;
+        self.drop_belief();
+    }
 
-/// For a POMDP from a file, the probability of each state given all that has been observed.
+    /// For a POMDP from a file, the probability of each state given all that has been observed.
     pub fn belief(&self) -> &[f64] {
         &self.belief
     }

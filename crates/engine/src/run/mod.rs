@@ -45,7 +45,13 @@ pub fn solve(
 }
 
 /// Like [`solve`], on the problem's ground task if that is at hand.
-pub fn solve_ground(problem: &Problem, ground: Option<Analysis>, options: &Options, budget: &mut Budget, on_event: &mut (dyn FnMut(Event) + Send)) -> Outcome {
+pub fn solve_ground(
+    problem: &Problem,
+    ground: Option<Analysis>,
+    options: &Options,
+    budget: &mut Budget,
+    on_event: &mut (dyn FnMut(Event) + Send),
+) -> Outcome {
     let mut run = Run {
         problem,
         options,

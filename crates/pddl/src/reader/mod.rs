@@ -23,8 +23,8 @@ mod uncertainty;
 
 use planward_base::{Budget, Stop};
 use planward_model::{
-    ActionId, Diagnostic, Feature, Features, FunctionId, Goal, Model, ObjectId, PredicateId, Span, TaskId, TypeId, Variable,
-    VariableId, suggest,
+    ActionId, Diagnostic, Feature, Features, FunctionId, Goal, Model, ObjectId, PredicateId, Span, TaskId,
+    TypeId, Variable, VariableId, suggest,
 };
 use rustc_hash::FxHashMap;
 
@@ -87,29 +87,32 @@ pub fn read<'a>(
 
 /// Goes on from `domain` with the problem in `tree`.
 pub fn resume(domain: Model, tree: &Tree, log: &mut Log, budget: &mut Budget) -> Result<Model, Stop> {
- let names = lower_names(&domain);
- let mut reader = Reader::resumed(domain, &names, tree, log);
- if let Some(layout) = reader.problem_layout(tree) {
-  reader.declare_objects(&layout, budget)?;
-  reader.problem(&layout, budget)?;
-  reader.refuse_features();
- }
- Ok(reader.model)
+    let names = lower_names(&domain);
+    let mut reader = Reader::resumed(domain, &names, tree, log);
+    if let Some(layout) = reader.problem_layout(tree) {
+        reader.declare_objects(&layout, budget)?;
+        reader.problem(&layout, budget)?;
+        reader.refuse_features();
+    }
+    Ok(reader.model)
 }
 
 /// The one condition in `tree`, the number of its free variables if it `may_be_open`, and the features that it uses.
 pub fn formula(model: &Model, tree: &Tree, may_be_open: bool, log: &mut Log) -> (Goal, usize, Features) {
- let names = lower_names(model);
- let mut reader = Reader::resumed(Model { features: Features::default(), ..model.clone() }, &names, tree, log);
- let mut roots = tree.roots();
- let (Some(root), None) = (roots.next(), roots.next()) else {
-  reader.log.add(Diagnostic::error("syntax", tree.everything(), "expected one condition"));
-  return Default::default();
- };
- if may_be_open { reader.bind_free(root, &mut Vec::new()); }
- let (arity, condition) = (reader.variables.len(), reader.condition(root));
- reader.refuse_features();
- (Goal { variables: reader.variables, condition, span: root.span() }, arity, reader.model.features)
+    let names = lower_names(model);
+    let mut reader =
+        Reader::resumed(Model { features: Features::default(), ..model.clone() }, &names, tree, log);
+    let mut roots = tree.roots();
+    let (Some(root), None) = (roots.next(), roots.next()) else {
+        reader.log.add(Diagnostic::error("syntax", tree.everything(), "expected one condition"));
+        return Default::default();
+    };
+    if may_be_open {
+        reader.bind_free(root, &mut Vec::new());
+    }
+    let (arity, condition) = (reader.variables.len(), reader.condition(root));
+    reader.refuse_features();
+    (Goal { variables: reader.variables, condition, span: root.span() }, arity, reader.model.features)
 }
 
 fn lower_names(domain: &Model) -> [Vec<String>; 5] {
@@ -126,38 +129,46 @@ fn lower_names(domain: &Model) -> [Vec<String>; 5] {
 }
 
 impl<'a> Reader<'a> {
-/// A reader that knows what `domain` declares.
-fn resumed(domain: Model, names: &'a [Vec<String>; 5], tree: &Tree, log: &'a mut Log) -> Self {
-    fn index<Id>(names: &[String], id: fn(u32) -> Id) -> Names<'_, Id> {
-        names.iter().map(String::as_str).zip((0..).map(id)).collect()
+    /// A reader that knows what `domain` declares.
+    fn resumed(domain: Model, names: &'a [Vec<String>; 5], tree: &Tree, log: &'a mut Log) -> Self {
+        fn index<Id>(names: &[String], id: fn(u32) -> Id) -> Names<'_, Id> {
+            names.iter().map(String::as_str).zip((0..).map(id)).collect()
+        }
+        Reader {
+            preferences: domain
+                .preferences
+                .iter()
+                .map(|known| (known.name.to_ascii_lowercase(), known.counter))
+                .collect(),
+            model: domain,
+            types: index(&names[0], TypeId),
+            objects: index(&names[1], ObjectId),
+            predicates: index(&names[2], PredicateId),
+            functions: index(&names[3], FunctionId),
+            tasks: index(&names[4], TaskId),
+            ..Reader::new(std::slice::from_ref(tree), log)
+        }
     }
-Reader {
-        preferences: domain
-            .preferences
-            .iter()
-            .map(|known| (known.name.to_ascii_lowercase(), known.counter))
-            .collect(),
-        model: domain,
-        types: index(&names[0], TypeId),
-        objects: index(&names[1], ObjectId),
-        predicates: index(&names[2], PredicateId),
-        functions: index(&names[3], FunctionId),
-        tasks: index(&names[4], TaskId),
-        ..Reader::new(std::slice::from_ref(tree), log)
-    }
-}
 
-/// Brings the variables in `node` that no quantifier binds into scope.
-fn bind_free(&mut self, node: Node<'a>, bound: &mut Vec<&'a str>) {
- let outer = bound.len();
- match node.word() {
-  Some(word) if word.starts_with('?') && !bound.contains(&word) && self.scope.iter().all(|known| known.0 != word) => drop(self.bind([node].into_iter())),
-  None if matches!(node.head(), Some("exists" | "forall")) => bound.extend(node.tail().take(1).flat_map(Node::children).filter_map(Node::word)),
-  _ => {}
- }
- node.children().for_each(|child| self.bind_free(child, bound));
- bound.truncate(outer);
-}
+    /// Brings the variables in `node` that no quantifier binds into scope.
+    fn bind_free(&mut self, node: Node<'a>, bound: &mut Vec<&'a str>) {
+        let outer = bound.len();
+        match node.word() {
+            Some(word)
+                if word.starts_with('?')
+                    && !bound.contains(&word)
+                    && self.scope.iter().all(|known| known.0 != word) =>
+            {
+                drop(self.bind([node].into_iter()))
+            }
+            None if matches!(node.head(), Some("exists" | "forall")) => {
+                bound.extend(node.tail().take(1).flat_map(Node::children).filter_map(Node::word))
+            }
+            _ => {}
+        }
+        node.children().for_each(|child| self.bind_free(child, bound));
+        bound.truncate(outer);
+    }
 
     fn new(trees: &[Tree], log: &'a mut Log) -> Self {
         Self {

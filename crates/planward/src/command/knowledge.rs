@@ -84,20 +84,51 @@ fn lines(items: impl IntoIterator<Item = String>) -> String {
 }
 
 fn show(knowledge: &mut KnowledgeBase) -> Result<(Value, String), Error> {
-    let (objects, facts, goals, clock) = (knowledge.objects()?, knowledge.facts()?, knowledge.goals()?, knowledge.clock()?);
-    let numbers: serde_json::Map<_, _> = knowledge.numbers()?.into_iter().map(|(fluent, value)| (fluent, json!(number::exact(&value)))).collect();
+    let (objects, facts, goals, clock) =
+        (knowledge.objects()?, knowledge.facts()?, knowledge.goals()?, knowledge.clock()?);
+    let numbers: serde_json::Map<_, _> = knowledge
+        .numbers()?
+        .into_iter()
+        .map(|(fluent, value)| (fluent, json!(number::exact(&value))))
+        .collect();
     let goal = |goal: &Goal| {
-        let more = goal.deadline.map(|deadline| format!(", deadline {deadline}")).into_iter().chain(goal.blocked.iter().map(|reason| format!(", blocked: {reason}")));
-        format!("goal {}: {}, priority {}{}", goal.name, goal.condition, goal.priority, more.collect::<String>())
+        let more = goal
+            .deadline
+            .map(|deadline| format!(", deadline {deadline}"))
+            .into_iter()
+            .chain(goal.blocked.iter().map(|reason| format!(", blocked: {reason}")));
+        format!(
+            "goal {}: {}, priority {}{}",
+            goal.name,
+            goal.condition,
+            goal.priority,
+            more.collect::<String>()
+        )
     };
-    let values = numbers.iter().map(|(fluent, value)| format!("(= {fluent} {})", value.as_str().unwrap_or_default()));
-    let text = lines(objects.iter().map(|(name, kind)| format!("{name} - {kind}")).chain(facts.iter().cloned()).chain(values).chain(goals.iter().map(goal)).chain([format!("time {clock}")]));
-    Ok((json!({ "objects": objects, "facts": facts, "numbers": numbers, "goals": goals, "time": clock }), text))
+    let values =
+        numbers.iter().map(|(fluent, value)| format!("(= {fluent} {})", value.as_str().unwrap_or_default()));
+    let text = lines(
+        objects
+            .iter()
+            .map(|(name, kind)| format!("{name} - {kind}"))
+            .chain(facts.iter().cloned())
+            .chain(values)
+            .chain(goals.iter().map(goal))
+            .chain([format!("time {clock}")]),
+    );
+    Ok((
+        json!({ "objects": objects, "facts": facts, "numbers": numbers, "goals": goals, "time": clock }),
+        text,
+    ))
 }
 
 /// The answer as JSON and as text.
 fn answer(Arguments { file, task, .. }: &Arguments) -> Result<(Value, String), Error> {
-    let problem = if let Task::Init(files) = task { Some(Problem::read(files.read()?, &mut Budget::default())?) } else { None };
+    let problem = if let Task::Init(files) = task {
+        Some(Problem::read(files.read()?, &mut Budget::default())?)
+    } else {
+        None
+    };
     let mut knowledge = KnowledgeBase::open(file, problem.as_ref())?;
     let updates = match task {
         Task::Init(_) => Vec::new(),
@@ -106,14 +137,32 @@ fn answer(Arguments { file, task, .. }: &Arguments) -> Result<(Value, String), E
         Task::Object { name, kind } => vec![Update::Object { name: name.clone(), kind: kind.clone() }],
         Task::Forget { name } => vec![Update::Forget(name.clone())],
         Task::Goal { condition, name, priority, deadline } => {
-            vec![Update::Goal(Goal { name: name.clone().unwrap_or_default(), condition: condition.clone(), priority: *priority, deadline: *deadline, blocked: None })]
+            vec![Update::Goal(Goal {
+                name: name.clone().unwrap_or_default(),
+                condition: condition.clone(),
+                priority: *priority,
+                deadline: *deadline,
+                blocked: None,
+            })]
         }
         Task::Cancel { name } => vec![Update::Cancel(name.clone())],
         Task::Allow { action } => vec![Update::Allow(action.clone())],
-        Task::Update { file } => serde_json::from_str(read_file(file)?.text()).map_err(|error| Error::new(Status::InputError, "update", format!("`{}` is not a list of updates: {error}", file.display())))?,
+        Task::Update { file } => serde_json::from_str(read_file(file)?.text()).map_err(|error| {
+            Error::new(
+                Status::InputError,
+                "update",
+                format!("`{}` is not a list of updates: {error}", file.display()),
+            )
+        })?,
         Task::Query { condition } => {
             let answers = knowledge.query(condition, &mut Budget::default())?;
-            let line = |answer: &std::collections::BTreeMap<String, String>| answer.iter().map(|(variable, object)| format!("?{variable} = {object}")).collect::<Vec<_>>().join(", ");
+            let line = |answer: &std::collections::BTreeMap<String, String>| {
+                answer
+                    .iter()
+                    .map(|(variable, object)| format!("?{variable} = {object}"))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            };
             let text = match answers.first() {
                 None => "no\n".to_owned(),
                 Some(answer) if answer.is_empty() => "yes\n".to_owned(),
@@ -124,7 +173,10 @@ fn answer(Arguments { file, task, .. }: &Arguments) -> Result<(Value, String), E
         Task::Show => return show(&mut knowledge),
         Task::History { last } => {
             let entries = knowledge.entries(Log::History, *last)?;
-            let line = |entry: &Value| serde_json::from_value::<Event>(entry.clone()).map_or(entry.to_string(), |event| format!("{}: {event}", entry["time"]));
+            let line = |entry: &Value| {
+                serde_json::from_value::<Event>(entry.clone())
+                    .map_or(entry.to_string(), |event| format!("{}: {event}", entry["time"]))
+            };
             return Ok((json!({ "history": entries }), lines(entries.iter().map(line))));
         }
         Task::Plans { last } => {

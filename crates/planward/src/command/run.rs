@@ -21,7 +21,9 @@ const INTERVAL: Duration = Duration::from_millis(100);
 const MAX_LINE: u64 = 1 << 24;
 
 #[derive(Args)]
-#[command(after_help = "Without --simulate, events go to standard output and reports come from standard input, as JSON lines.")]
+#[command(
+    after_help = "Without --simulate, events go to standard output and reports come from standard input, as JSON lines."
+)]
 pub struct Arguments {
     /// The domain file, unless the knowledge base exists
     #[arg(required_unless_present = "kb")]
@@ -98,7 +100,11 @@ fn misfit(message: String) -> Error {
 }
 
 fn say(line: &Value) -> Result<(), Error> {
-    if output::answer(&format!("{line}\n"), 0) == 0 { Ok(()) } else { Err(misfit("the executor cannot be reached".to_owned())) }
+    if output::answer(&format!("{line}\n"), 0) == 0 {
+        Ok(())
+    } else {
+        Err(misfit("the executor cannot be reached".to_owned()))
+    }
 }
 
 impl Arguments {
@@ -106,39 +112,59 @@ impl Arguments {
         if !(0.0..=1.0).contains(&self.failure_rate) {
             return Err(Error::new(Status::UsageError, "usage", "the failure rate must be between 0 and 1"));
         }
-        let sources = self.domain.iter().chain(&self.problem).map(read_file).collect::<Result<Vec<_>, _>>()?;
-        let problem = (!sources.is_empty()).then(|| Problem::read(sources, &mut Budget::default())).transpose()?;
+        let sources =
+            self.domain.iter().chain(&self.problem).map(read_file).collect::<Result<Vec<_>, _>>()?;
+        let problem =
+            (!sources.is_empty()).then(|| Problem::read(sources, &mut Budget::default())).transpose()?;
         problem.iter().filter(|_| !self.json).for_each(|problem| output::diagnostics(problem.warnings()));
         let knowledge = match (&self.kb, &problem) {
             (None, Some(problem)) => KnowledgeBase::new(problem),
             (path, problem) => KnowledgeBase::open(path.clone().unwrap_or_default(), problem.as_ref()),
         };
-        let options = Options { mode: if self.optimal { Mode::Optimal } else { Mode::First }, ..self.policy.options() };
-        let mut agent = Agent::new(knowledge?, Settings { options, planning_time: self.planning_time, agents: self.agents.clone(), attempts: self.attempts })?;
-agent.plan_within(budget.clone());
-Ok(agent)
+        let options =
+            Options { mode: if self.optimal { Mode::Optimal } else { Mode::First }, ..self.policy.options() };
+        let mut agent = Agent::new(
+            knowledge?,
+            Settings {
+                options,
+                planning_time: self.planning_time,
+                agents: self.agents.clone(),
+                attempts: self.attempts,
+            },
+        )?;
+        agent.plan_within(budget.clone());
+        Ok(agent)
     }
 
     fn script(&self) -> Result<VecDeque<Cue>, Error> {
         let Some(file) = self.script.as_ref().map(read_file).transpose()? else { return Ok(VecDeque::new()) };
-        let cues = serde_json::Deserializer::from_str(file.text()).into_iter().collect::<Result<Vec<Cue>, _>>();
+        let cues =
+            serde_json::Deserializer::from_str(file.text()).into_iter().collect::<Result<Vec<Cue>, _>>();
         let mut cues = cues.map_err(|error| misfit(format!("`{}` is not a script: {error}", file.name())))?;
         cues.sort_by(|one, other| one.time.total_cmp(&other.time));
         Ok(cues.into())
     }
 
     fn simulate(&self, agent: &mut Agent, budget: &mut Budget) -> Result<(), Error> {
-        let (world, mut script, first) = (Simulated { failure_rate: self.failure_rate, seed: self.seed }, self.script()?, agent.summary().executed);
+        let (world, mut script, first) = (
+            Simulated { failure_rate: self.failure_rate, seed: self.seed },
+            self.script()?,
+            agent.summary().executed,
+        );
         // The knowledge base remembers how much of the script it has been told.
         script.drain(..agent.knowledge().bookmark()?.min(script.len()));
         let mut is_idle = false;
         while agent.summary().executed - first < self.steps && !(is_idle && script.is_empty()) {
             budget.poll()?;
-            while let Some(Cue { time, updates }) = script.pop_front_if(|cue| std::mem::take(&mut is_idle) || cue.time <= agent.clock()) {
+            while let Some(Cue { time, updates }) =
+                script.pop_front_if(|cue| std::mem::take(&mut is_idle) || cue.time <= agent.clock())
+            {
                 agent.knowledge().update_with_bookmark(&[&[Update::Time(time)], &updates[..]].concat())?;
             }
             is_idle = !world.step(agent)?;
-            let lines = agent.take_events().into_iter().filter(|event| !self.json && !matches!(event, Event::Updated { .. } | Event::Finished { .. }));
+            let lines = agent.take_events().into_iter().filter(|event| {
+                !self.json && !matches!(event, Event::Updated { .. } | Event::Finished { .. })
+            });
             output::answer(&lines.map(|event| format!("{event}\n")).collect::<String>(), 0);
         }
         Ok(())
@@ -148,7 +174,9 @@ Ok(agent)
         let (sender, lines) = mpsc::sync_channel(16);
         std::thread::spawn(move || {
             let (mut input, mut line) = (std::io::stdin().lock(), Vec::new());
-            while input.by_ref().take(MAX_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) && sender.send(std::mem::take(&mut line)).is_ok() {}
+            while input.by_ref().take(MAX_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0)
+                && sender.send(std::mem::take(&mut line)).is_ok()
+            {}
         });
         let mut has_heard = true;
         loop {
@@ -156,21 +184,28 @@ Ok(agent)
             let events = agent.take_events();
             for event in &events {
                 let mut line = json!(event);
-                if let Event::Dispatched { .. } = event && let Some(attempt) = dispatched.next() {
-                    (line["start"], line["duration"], line["observes"]) = (json!(attempt.start), json!(attempt.duration), json!(attempt.observes));
+                if let Event::Dispatched { .. } = event
+                    && let Some(attempt) = dispatched.next()
+                {
+                    (line["start"], line["duration"], line["observes"]) =
+                        (json!(attempt.start), json!(attempt.duration), json!(attempt.observes));
                 }
                 say(&line)?;
             }
             if agent.running().is_empty() && agent.wake_time().is_none() && !self.stay {
                 return Ok(());
             } else if std::mem::take(&mut has_heard) || !events.is_empty() {
-                say(&json!({ "event": "waiting", "running": agent.running().iter().map(|attempt| attempt.id).collect::<Vec<_>>(), "until": agent.wake_time() }))?;
+                say(
+                    &json!({ "event": "waiting", "running": agent.running().iter().map(|attempt| attempt.id).collect::<Vec<_>>(), "until": agent.wake_time() }),
+                )?;
             }
             match lines.recv_timeout(INTERVAL) {
                 Ok(line) if line.trim_ascii().is_empty() => {}
                 Ok(line) => {
                     has_heard = true;
-                    say(&obey(agent, &line).unwrap_or_else(|error| json!({ "event": "error", "diagnostics": error.diagnostics })))?;
+                    say(&obey(agent, &line).unwrap_or_else(
+                        |error| json!({ "event": "error", "diagnostics": error.diagnostics }),
+                    ))?;
                 }
                 Err(RecvTimeoutError::Timeout) => budget.poll()?,
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
@@ -182,36 +217,59 @@ Ok(agent)
 /// Acts on a line from the executor, and gives the reply.
 fn obey(agent: &mut Agent, line: &[u8]) -> Result<Value, Error> {
     let text = crate::Source::from_bytes("", line);
-    let Message { updates, id, failed, observed, goal_reached, query } = serde_json::from_str(text.text()).map_err(|error| misfit(error.to_string()))?;
+    let Message { updates, id, failed, observed, goal_reached, query } =
+        serde_json::from_str(text.text()).map_err(|error| misfit(error.to_string()))?;
     match (id, query) {
-        (Some(id), None) if updates.is_empty() => agent.finish(id, &Report { failed, observed, goal_reached })?,
-        (None, Some(query)) if updates.is_empty() => return Ok(json!({ "event": "ok", "answers": agent.knowledge().query(&query, &mut Budget::default())? })),
+        (Some(id), None) if updates.is_empty() => {
+            agent.finish(id, &Report { failed, observed, goal_reached })?
+        }
+        (None, Some(query)) if updates.is_empty() => {
+            return Ok(
+                json!({ "event": "ok", "answers": agent.knowledge().query(&query, &mut Budget::default())? }),
+            );
+        }
         (None, None) if !failed && observed.is_empty() => agent.knowledge().update(&updates)?,
-        _ => return Err(misfit("a line is a report with an `id`, or has `updates`, or a `query`".to_owned())),
+        _ => {
+            return Err(misfit("a line is a report with an `id`, or has `updates`, or a `query`".to_owned()));
+        }
     }
     Ok(json!({ "event": "ok" }))
 }
 
 pub fn run(arguments: &Arguments) -> u8 {
-    let (limits, as_json) = (Limits { cancel: watchdog::signals(), ..arguments.limits.limits() }, arguments.json || !arguments.simulate);
+    let (limits, as_json) = (
+        Limits { cancel: watchdog::signals(), ..arguments.limits.limits() },
+        arguments.json || !arguments.simulate,
+    );
     let mut budget = Budget::new(limits);
     let mut agent = match arguments.agent(&budget) {
         Ok(agent) => agent,
         Err(error) => return output::outcome(&error.into(), as_json),
     };
-    let result = if arguments.simulate { arguments.simulate(&mut agent, &mut budget) } else { arguments.talk(&mut agent, &mut budget) };
-    let ((status, diagnostics), summary) = (result.map_or_else(|error| (error.status, error.diagnostics), |()| (agent.status(), Vec::new())), agent.summary());
+    let result = if arguments.simulate {
+        arguments.simulate(&mut agent, &mut budget)
+    } else {
+        arguments.talk(&mut agent, &mut budget)
+    };
+    let ((status, diagnostics), summary) = (
+        result.map_or_else(|error| (error.status, error.diagnostics), |()| (agent.status(), Vec::new())),
+        agent.summary(),
+    );
     if as_json {
         let mut object = json!({ "status": status.name() });
         if let Status::Unknown(reason) = status {
             object["reason"] = json!(reason.name());
         }
-        object.as_object_mut().into_iter().for_each(|object| object.extend(json!(summary).as_object().cloned().unwrap_or_default()));
+        object
+            .as_object_mut()
+            .into_iter()
+            .for_each(|object| object.extend(json!(summary).as_object().cloned().unwrap_or_default()));
         (object["time"], object["diagnostics"]) = (json!(agent.clock()), json!(diagnostics));
         return output::answer(&format!("{object}\n"), output::exit_code(status));
     }
     output::diagnostics(&diagnostics);
-    let verdict = if status == Status::Unknown(Reason::GaveUp) { "not all goals were reached" } else { status.name() };
+    let verdict =
+        if status == Status::Unknown(Reason::GaveUp) { "not all goals were reached" } else { status.name() };
     output::remark(&format!("{verdict}: {summary}"));
     output::exit_code(status)
 }

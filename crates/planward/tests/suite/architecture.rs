@@ -18,7 +18,8 @@ const ALLOWED: &[(&str, &str)] = &[
     ),
     ("uncertain", "base model search ground heuristics classical"),
     ("htn", "base model search ground heuristics classical"),
-    ("preferences", "base model search ground heuristics classical"),("planward", "engine agent"),
+    ("preferences", "base model search ground heuristics classical"),
+    ("planward", "engine agent"),
     ("agent", "base model pddl validate engine"),
     ("python", ""),
 ];
