@@ -31,7 +31,9 @@ from ._mdp import MdpResult, evaluate_mdp, solve_mdp
 from ._model import Model
 from ._plan import Decomposition, Picture, Plan, Refinement, Step
 from ._policy import Execution, Interval, Policy, Simulation, World
-from ._problem import Problem, check, explain, solve, validate
+from ._language import Translation, plan_from_request
+from ._many import solve_many, solve_portfolio
+from ._problem import Problem, check, explain, format_pddl, solve, validate
 from ._result import Progress, Result, Validation, Violation
 from ._schema import Action, Method, Network, Symbol, Type
 from ._simulator import Simulator, State
@@ -121,6 +123,11 @@ __all__ = [
     "preference",
     "probabilistic",
     "solve",
+    "solve_many",
+    "solve_portfolio",
+    "format_pddl",
+    "plan_from_request",
+    "Translation",
     "solve_mdp",
     "sometime",
     "sometime_after",

@@ -10,7 +10,7 @@ def main() -> None:
     """Runs the command with the process's arguments."""
     # Python's handler would wait for the command to return.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.exit(_core.main(["planward", *sys.argv[1:]]))
+    sys.exit(_core.main(["planward", *sys.argv[1:]], [sys.executable, "-m", "planward"]))
 
 
 if __name__ == "__main__":

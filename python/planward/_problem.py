@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -57,11 +58,16 @@ class Problem:
         self._native = _core.Problem(_sources(domain, problem, format), limits)
 
     def __getstate__(self) -> list[tuple[str, str]]:
-        sources = self._native.sources()
+        sources: list[tuple[str, str]] = self.__dict__.get("_texts") or self._native.sources()
         return [sources[0], sources[-1]]
 
     def __setstate__(self, sources: list[tuple[str, str]]) -> None:
-        self._native = _core.Problem(sources, {})
+        self._texts = sources
+
+    @functools.cached_property
+    def _native(self) -> _core.Problem:
+        # Results from a cluster carry their problems, and few of those are ever used.
+        return _core.Problem(self._texts, {})
 
     @property
     def warnings(self) -> list[Diagnostic]:
@@ -215,6 +221,19 @@ class Problem:
         """Every instance of an action that could be applied if no effect were ever undone."""
         return [Step.parse(action) for action in self._native.ground_actions()]
 
+    def describe(self) -> str:
+        """The whole task in plain words, for someone to confirm."""
+        return str(self._native.export("words", {}))
+
+    def to_sas(self, **limits: Any) -> str:
+        """The ground classical task in Fast Downward's SAS format."""
+        return str(self._native.export("sas", limits))
+
+    def to_ground_pddl(self, **limits: Any) -> tuple[str, str]:
+        """The ground classical task as a domain and a problem without parameters."""
+        domain, problem = self._native.export("pddl", limits)
+        return domain, problem
+
     def planning_graph(self) -> Picture:
         """The planning graph with its mutexes."""
         return Picture(self._native.draw(None))
@@ -252,3 +271,8 @@ def explain(domain: Input, problem: Input | None = None, *, effort: float = 1, *
 def check(domain: Input, problem: Input | None = None, *, format: str | None = None) -> list[Diagnostic]:
     """Every error, warning and lint in a domain, and in a problem if one is given. A clean input gives none."""
     return diagnostics_of(_core.check(_sources(domain, problem, format)))
+
+
+def format_pddl(file: Input) -> str:
+    """A domain or a problem with its white space laid out, as `planward fmt` prints it."""
+    return _core.format(source(file, "model"))

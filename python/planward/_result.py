@@ -45,8 +45,8 @@ class Result:
     """The outcome of a run. It is true if the problem is solved.
 
     Attributes:
-        status: `solved`, `unsolvable` (proved) or `unknown`.
-        reason: With `unknown`: `time-limit`, `memory-limit`, `interrupted`, `gave-up` or `internal-error`.
+        status: `solved`, `unsolvable` (proved) or `unknown`; from `solve_many`, also `input-error` or `unsupported`.
+        reason: With `unknown`: `time-limit`, `memory-limit`, `interrupted`, `gave-up`, `crashed` or `internal-error`.
         plan: The best validated plan. An optimal run that was stopped may have one too.
         decomposition: For a hierarchical problem, how the plan comes from its tasks.
         policy: Under uncertainty, the best validated policy or branching plan. A stopped run may have one too.

@@ -1,6 +1,6 @@
 //! The public API: load a [`Problem`], solve it, validate plans. It never prints or exits.
 
-mod explain;
+mod describe;mod pairing;mod explain;
 mod export;
 mod lint;
 mod members;
@@ -28,6 +28,13 @@ pub use options::{Mode, Options};
 pub use order::{Link, PartialPlan, Script, ScriptStep};
 pub use outcome::{Event, Outcome, Reason, Solution, Statistics, Status};
 pub use picture::Picture;
+#[doc(hidden)]
+pub use picture::report::report;
+#[doc(hidden)]
+pub use pairing::{Outline, Shelf, domain_for};
+pub use pairing::find_domain;
+#[doc(hidden)]
+pub use planward_model::time::format as format_time;
 pub use planward_base::{Budget, Cancel, Limits, Progress};
 pub use planward_classical::{Encoding, HeuristicName as Heuristic};
 pub use planward_model::{
@@ -41,7 +48,7 @@ pub use policy::{
     Execution, Interval, Percept, PolicyChange, PolicySolution, Simulation, SweepPoint, Transition, Trials,
     World, Worth, evaluate_explicit,
 };
-pub use problem::{Error, Problem, Validation, read_file};
+pub use problem::{Error, Problem, Validation, format, read_file};
 pub use request::Request;
 #[doc(hidden)]
 pub use reuse::GroundCache;

@@ -89,6 +89,11 @@ pub fn read_file(path: impl AsRef<Path>) -> Result<Source, Error> {
     Err(Error::new(Status::InputError, "unreadable", format!("cannot read `{name}`: {problem}")))
 }
 
+/// A domain or problem with its white space laid out. Comments and line breaks stay, and a second time changes nothing.
+pub fn format(source: &Source, budget: &mut Budget) -> Result<String, Error> {
+    planward_pddl::format(source, budget)?.map_err(|errors| Error::from_diagnostics(&errors, &[source]))
+}
+
 /// The verdict on a plan.
 #[derive(Clone, Debug)]
 pub enum Validation {
@@ -173,11 +178,15 @@ impl Problem {
 
     /// Like [`Self::read`], but a domain alone will do. Returns the warnings and the [lints](Self::lints).
     pub fn check(sources: Vec<Source>, budget: &mut Budget) -> Result<Vec<Diagnostic>, Error> {
-        let problem = Self::read_as(sources, Need::Domain, budget)?;
+        let problem = Self::read_loosely(sources, budget)?;
         Ok([problem.warnings.clone(), problem.lints(budget)?].concat())
     }
 
-    fn read_as(mut sources: Vec<Source>, need: Need, budget: &mut Budget) -> Result<Self, Error> {
+    /// Like [`Self::read`], but a domain alone will do.
+#[doc(hidden)]
+pub fn read_loosely(sources: Vec<Source>, budget: &mut Budget) -> Result<Self, Error> { Self::read_as(sources, Need::Domain, budget) }
+
+fn read_as(mut sources: Vec<Source>, need: Need, budget: &mut Budget) -> Result<Self, Error> {
         sources.dedup_by(|later, earlier| later.text() == earlier.text());
         if sources.is_empty() {
             return Err(Error::new(Status::UsageError, "usage", "no input was given"));
@@ -254,7 +263,13 @@ impl Problem {
         self.sources.iter().map(Arc::as_ref)
     }
 
-    /// Whether it has probabilities or rewards.
+    /// Whether its plans are schedules.
+pub fn is_temporal(&self) -> bool { self.model.temporal().is_some() }
+
+/// Whether it has uncertain outcomes or a hidden state.
+pub fn is_uncertain(&self) -> bool { self.model.uncertainty().is_some() }
+
+/// Whether it has probabilities or rewards.
     pub fn is_probabilistic(&self) -> bool {
         self.model.is_probabilistic()
     }

@@ -57,19 +57,27 @@ impl Source {
         &self.text
     }
 
-    /// The number of the line that holds byte `offset`, counted from one, and that line's first byte.
-    pub fn line_of(&self, offset: usize) -> (usize, usize) {
-        let starts = self.line_starts.get_or_init(|| {
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
             let bytes = self.text.as_bytes();
             let ends_line =
                 |&at: &usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
             std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at + 1)).collect()
-        });
-        let line = starts.partition_point(|&start| start <= offset);
-        (line, starts[line - 1])
+        })
     }
 
-    /// The line and the column in characters of byte `offset`, both counted from one.
+    /// The first byte of a line, counted from one.
+    pub fn line_start(&self, line: usize) -> Option<usize> {
+        self.line_starts().get(line.checked_sub(1)?).copied()
+    }
+
+    /// The number of the line that holds byte `offset`, counted from one, and that line's first byte.
+    pub fn line_of(&self, offset: usize) -> (usize, usize) {
+        let line = self.line_starts().partition_point(|&start| start <= offset);
+        (line, self.line_starts()[line - 1])
+    }
+
+/// The line and the column in characters of byte `offset`, both counted from one.
     pub fn position(&self, offset: usize) -> (usize, usize) {
         let (line, start) = self.line_of(offset);
         (line, self.text[start..offset].chars().count() + 1)

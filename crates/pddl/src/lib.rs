@@ -6,7 +6,7 @@
 mod balance;
 mod cassandra;
 mod decomposition;
-mod named_mdp;
+mod format;mod symbols;mod named_mdp;
 mod plan;
 mod reader;
 mod revise;
@@ -18,7 +18,7 @@ use planward_model::{Diagnostic, FileId, Model, Source};
 pub use cassandra::read_cassandra;
 pub use decomposition::read_decomposition;
 pub use named_mdp::read_named_mdp;
-pub use plan::read_plan;
+pub use plan::read_plan;pub use format::format;pub use symbols::{Kind,Symbol,symbols,end_of_requirements};pub use reader::requirements::known as requirements;
 pub use revise::{find_in_init, splice};
 pub use tree::MAX_DEPTH;
 

@@ -41,8 +41,8 @@ fn raise(error: planward::Error) -> PyErr {
 
 /// Runs the command.
 #[pyfunction]
-fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
-    py.detach(|| planward::command::main(arguments))
+fn main(py: Python, arguments: Vec<std::ffi::OsString>, launcher: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| planward::command::main(arguments, || planward::command::Launcher(launcher)))
 }
 
 #[pymodule]
@@ -62,6 +62,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(explain::explain, module)?)?;
     module.add_function(wrap_pyfunction!(explain::explain_plan, module)?)?;
     module.add_function(wrap_pyfunction!(explain::contrast, module)?)?;
-    module.add_function(wrap_pyfunction!(problem::check, module)?)?;
+    module.add_function(wrap_pyfunction!(problem::check, module)?)?;module.add_function(wrap_pyfunction!(problem::format, module)?)?;module.add_function(wrap_pyfunction!(problem::read, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -56,6 +56,17 @@ pub fn check(py: Python, inputs: Vec<Input>) -> PyResult<Py<PyAny>> {
     to_python(py, &diagnostics(&found))
 }
 
+/// The name and the text of an input.
+#[pyfunction]
+pub fn read(input: Input) -> PyResult<(String, String)> {
+    input.read().map(|source| (source.name().to_owned(), source.text().to_owned())).map_err(raise)
+}
+
+#[pyfunction]
+pub fn format(py: Python, input: Input) -> PyResult<String> {
+    worker::run(py, Limits::default(), None, |budget, _| planward::format(&input.read()?, budget))
+}
+
 #[pyclass(frozen, module = "planward._core")]
 pub struct Problem(pub Arc<planward::Problem>);
 
@@ -166,7 +177,13 @@ impl Problem {
         Ok(State { problem: self.0.clone(), state: self.0.state(&atoms, values).map_err(raise)? })
     }
 
-    fn ground_actions(&self, py: Python) -> PyResult<Py<PyAny>> {
+    /// The task in `words`, as ground `pddl` or in the `sas` format.
+fn export(&self, py: Python, form: String, options: &Bound<PyAny>) -> PyResult<Py<PyAny>> {
+self.ask(py, request(options)?.limits().map_err(raise)?, move |problem, budget| Ok(match form.as_str() {
+"words" => json!(problem.describe()), "sas" => json!(problem.to_sas(budget)?), _ => json!(problem.to_ground_pddl(budget)?) }))
+}
+
+fn ground_actions(&self, py: Python) -> PyResult<Py<PyAny>> {
         self.ask(py, Limits::default(), |problem, budget| {
             Ok(problem.ground_actions(budget)?.iter().map(ToString::to_string).collect())
         })

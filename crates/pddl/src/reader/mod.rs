@@ -17,7 +17,7 @@ mod layout;
 mod leniency;
 mod preferences;
 mod problem;
-mod requirements;
+pub(crate) mod requirements;
 mod types;
 mod uncertainty;
 

@@ -28,10 +28,11 @@ const OTHERS: &str = ":strips :object-fluents :time :domain-axioms \
     :hierarchy :htn-method-prec :htn :method-preconditions :probabilistic-effects :rewards :mdp :non-deterministic :contingent \
     :multi-agent :unfactored-privacy :factored-privacy";
 
+/// Every requirement, some more than once.
+pub fn known<'a>() -> impl Iterator<Item = &'a str> { ALLOWED_BY.iter().flat_map(|(_, names)| names.iter().copied()).chain(OTHERS.split(' ')) }
+
 impl<'a> Reader<'a> {
     pub(super) fn check_requirements(&mut self, layout: &Layout<'a>) {
-        let known =
-            || ALLOWED_BY.iter().flat_map(|(_, names)| names.iter().copied()).chain(OTHERS.split(' '));
         let mut declared = Vec::new();
         for node in layout.items(":requirements") {
             match known().find(|&name| node.word() == Some(name)) {

@@ -264,7 +264,7 @@ impl Arguments {
 }
 
 /// Says whether the file could be written.
-fn save(path: &Path, text: &str) -> bool {
+pub fn save(path: &Path, text: &str) -> bool {
     replace(path, text)
         .inspect_err(|error| output::remark(&format!("error: cannot write `{}`: {error}", path.display())))
         .is_ok()
@@ -282,6 +282,7 @@ pub fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let path = path.canonicalize().unwrap_or(path.to_owned());
     let mut file =
         tempfile::Builder::new().make_in(folder_of(&path), |path| std::fs::File::create_new(path))?;
-    file.write_all(text.as_bytes())?;
+    if let Ok(old) = path.metadata() { file.as_file().set_permissions(old.permissions())?; }
+file.write_all(text.as_bytes())?;
     Ok(file.persist(path).map(drop)?)
 }

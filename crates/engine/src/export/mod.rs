@@ -1,4 +1,6 @@
-//! The ground task for other uses than solving: pictures and formulas.
+//! The ground task for other uses than solving: pictures, formulas and files.
+
+mod ground;
 
 use planward_base::Stop;
 use planward_classical::{Analysis, Encoding, dimacs};
