@@ -192,9 +192,11 @@ impl Budget {
     }
 
     /// The bytes that the process has.
-pub fn resident_memory() -> u64 { resident() }
+    pub fn resident_memory() -> u64 {
+        resident()
+    }
 
-/// The bytes that the process may still take.
+    /// The bytes that the process may still take.
     pub fn free_memory(&self) -> u64 {
         let resident = resident();
         self.memory_limit(resident).saturating_sub(resident)

@@ -1,6 +1,7 @@
 //! The public API: load a [`Problem`], solve it, validate plans. It never prints or exits.
 
-mod describe;mod pairing;mod explain;
+mod describe;
+mod explain;
 mod export;
 mod lint;
 mod members;
@@ -8,6 +9,7 @@ mod method;
 mod options;
 mod order;
 mod outcome;
+mod pairing;
 mod picture;
 mod policy;
 mod problem;
@@ -27,16 +29,16 @@ pub use method::Method;
 pub use options::{Mode, Options};
 pub use order::{Link, PartialPlan, Script, ScriptStep};
 pub use outcome::{Event, Outcome, Reason, Solution, Statistics, Status};
+pub use pairing::find_domain;
+#[doc(hidden)]
+pub use pairing::{Outline, Shelf, domain_for};
 pub use picture::Picture;
 #[doc(hidden)]
 pub use picture::report::report;
-#[doc(hidden)]
-pub use pairing::{Outline, Shelf, domain_for};
-pub use pairing::find_domain;
-#[doc(hidden)]
-pub use planward_model::time::format as format_time;
 pub use planward_base::{Budget, Cancel, Limits, Progress};
 pub use planward_classical::{Encoding, HeuristicName as Heuristic};
+#[doc(hidden)]
+pub use planward_model::time::format as format_time;
 pub use planward_model::{
     ControllerNode, Explicit, Guarantee, Labels, Objective, PlanNode, Policy, PolicyForm, PolicyRule, Sparse,
 };

@@ -41,10 +41,12 @@ impl Shelf {
     pub fn list(&mut self, folder: &Path) -> Vec<(PathBuf, Outline)> {
         let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
         let is_model = |path: &PathBuf| {
-            path.extension().is_some_and(|ending| ["pddl", "hddl", "ppddl"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
-                && path.is_file()
+            path.extension().is_some_and(|ending| {
+                ["pddl", "hddl", "ppddl"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+            }) && path.is_file()
         };
-        let mut paths: Vec<_> = entries.map(|entry| folder.join(entry.file_name())).filter(is_model).collect();
+        let mut paths: Vec<_> =
+            entries.map(|entry| folder.join(entry.file_name())).filter(is_model).collect();
         paths.sort();
         paths.into_iter().map(|path| (path.clone(), self.outline(path))).collect()
     }
@@ -79,12 +81,17 @@ pub fn domain_for(problem: &Path, wanted: &str, files: &[(PathBuf, Outline)]) ->
         let (is_wanted, words) = (outline.domain.as_deref()? == wanted, words(path));
         let is_namesake = !words.is_empty() && own.starts_with(&words);
         (is_namesake || is_wanted || words.is_empty()).then(|| {
-            let closeness = [path.parent() == problem.parent(), path.extension() == problem.extension(), words.is_empty()];
+            let closeness = [
+                path.parent() == problem.parent(),
+                path.extension() == problem.extension(),
+                words.is_empty(),
+            ];
             (if is_namesake { words.len() } else { 0 }, is_wanted, outline.problem.is_none(), closeness)
         })
     };
     let best = files.iter().filter_map(rank).max();
-    let chosen: Vec<_> = files.iter().filter(|file| best.is_some() && rank(file) == best).map(|(path, _)| path).collect();
+    let chosen: Vec<_> =
+        files.iter().filter(|file| best.is_some() && rank(file) == best).map(|(path, _)| path).collect();
     let message = match chosen[..] {
         [only] => return Ok(only.clone()),
         [] => format!("no file beside `{}` or one folder up defines its domain", problem.display()),
@@ -100,7 +107,9 @@ pub fn domain_for(problem: &Path, wanted: &str, files: &[(PathBuf, Outline)]) ->
 /// The domain file of a problem file. It may be that file itself.
 pub fn find_domain(problem: &Path) -> Result<PathBuf, Error> {
     match Outline::of(&read_file(problem)?) {
-        Outline { domain: None, problem: Some(wanted) } => domain_for(problem, &wanted, &Shelf::default().around(problem)),
+        Outline { domain: None, problem: Some(wanted) } => {
+            domain_for(problem, &wanted, &Shelf::default().around(problem))
+        }
         _ => Ok(problem.to_owned()),
     }
 }

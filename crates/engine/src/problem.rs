@@ -183,10 +183,12 @@ impl Problem {
     }
 
     /// Like [`Self::read`], but a domain alone will do.
-#[doc(hidden)]
-pub fn read_loosely(sources: Vec<Source>, budget: &mut Budget) -> Result<Self, Error> { Self::read_as(sources, Need::Domain, budget) }
+    #[doc(hidden)]
+    pub fn read_loosely(sources: Vec<Source>, budget: &mut Budget) -> Result<Self, Error> {
+        Self::read_as(sources, Need::Domain, budget)
+    }
 
-fn read_as(mut sources: Vec<Source>, need: Need, budget: &mut Budget) -> Result<Self, Error> {
+    fn read_as(mut sources: Vec<Source>, need: Need, budget: &mut Budget) -> Result<Self, Error> {
         sources.dedup_by(|later, earlier| later.text() == earlier.text());
         if sources.is_empty() {
             return Err(Error::new(Status::UsageError, "usage", "no input was given"));
@@ -264,12 +266,16 @@ fn read_as(mut sources: Vec<Source>, need: Need, budget: &mut Budget) -> Result<
     }
 
     /// Whether its plans are schedules.
-pub fn is_temporal(&self) -> bool { self.model.temporal().is_some() }
+    pub fn is_temporal(&self) -> bool {
+        self.model.temporal().is_some()
+    }
 
-/// Whether it has uncertain outcomes or a hidden state.
-pub fn is_uncertain(&self) -> bool { self.model.uncertainty().is_some() }
+    /// Whether it has uncertain outcomes or a hidden state.
+    pub fn is_uncertain(&self) -> bool {
+        self.model.uncertainty().is_some()
+    }
 
-/// Whether it has probabilities or rewards.
+    /// Whether it has probabilities or rewards.
     pub fn is_probabilistic(&self) -> bool {
         self.model.is_probabilistic()
     }

@@ -81,19 +81,19 @@ pub struct Simulator<'a> {
 
 impl Problem {
     /// What each step of a valid sequence adds to the metric.
-#[doc(hidden)]
-pub fn step_costs(&self, steps: &[Step]) -> Vec<Number> {
-    let interpreter = Interpreter::new(&self.model);
-    let (mut state, zero) = (interpreter.initial_state(), Number::default());
-    let mut cost = |step| {
-        let before = interpreter.measure(&state, 0, &zero)?;
-        interpreter.step(&state, step, &mut Budget::default()).ok()?.ok()?.apply(&self.model, &mut state);
-        Some(interpreter.measure(&state, 1, &Number::from_integer(1.into()))? - before)
-    };
-    steps.iter().map(|step| cost(step).unwrap_or_default()).collect()
-}
+    #[doc(hidden)]
+    pub fn step_costs(&self, steps: &[Step]) -> Vec<Number> {
+        let interpreter = Interpreter::new(&self.model);
+        let (mut state, zero) = (interpreter.initial_state(), Number::default());
+        let mut cost = |step| {
+            let before = interpreter.measure(&state, 0, &zero)?;
+            interpreter.step(&state, step, &mut Budget::default()).ok()?.ok()?.apply(&self.model, &mut state);
+            Some(interpreter.measure(&state, 1, &Number::from_integer(1.into()))? - before)
+        };
+        steps.iter().map(|step| cost(step).unwrap_or_default()).collect()
+    }
 
-/// A simulator, unless the model has time.
+    /// A simulator, unless the model has time.
     pub fn simulator(&self, budget: &mut Budget) -> Result<Simulator<'_>, Error> {
         self.require_sequences("a simulator")?;
         let (model, normal) = (&self.model, Normal::new(&self.model, budget)?);

@@ -59,9 +59,9 @@ pub struct Located {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub column: Option<usize>,
     /// The bytes of the input that it is about.
-#[serde(skip)]
-pub bytes: Option<std::ops::Range<usize>>,
-/// The message with source excerpts, in terminal colours.
+    #[serde(skip)]
+    pub bytes: Option<std::ops::Range<usize>>,
+    /// The message with source excerpts, in terminal colours.
     #[serde(skip)]
     pub styled: String,
     /// The message with source excerpts, as plain text.
@@ -138,7 +138,8 @@ impl Diagnostic {
             file: self.span.map(|span| sources[span.file].name().to_owned()),
             line: position.map(|(line, _)| line),
             column: position.map(|(_, column)| column),
-            bytes: self.span.map(|span| span.start as usize..span.end as usize),styled: Renderer::styled().render(&report),
+            bytes: self.span.map(|span| span.start as usize..span.end as usize),
+            styled: Renderer::styled().render(&report),
             plain: Renderer::plain().render(&report),
         }
     }

@@ -77,7 +77,7 @@ impl Source {
         (line, self.line_starts()[line - 1])
     }
 
-/// The line and the column in characters of byte `offset`, both counted from one.
+    /// The line and the column in characters of byte `offset`, both counted from one.
     pub fn position(&self, offset: usize) -> (usize, usize) {
         let (line, start) = self.line_of(offset);
         (line, self.text[start..offset].chars().count() + 1)

@@ -19,7 +19,8 @@ pub fn format(source: &Source, budget: &mut Budget) -> Result<Result<String, Vec
         log.add(Diagnostic::error("wrong-file", tree.span(0, 0), message));
     }
     if let Some(at) = source.text().find(char::REPLACEMENT_CHARACTER) {
-        let error = Diagnostic::error("encoding", tree.span(at, at + 3), "formatting would lose this character");
+        let error =
+            Diagnostic::error("encoding", tree.span(at, at + 3), "formatting would lose this character");
         log.add(error.help("save the file as UTF-8".to_owned()));
     }
     if log.errors > 0 {
@@ -112,7 +113,8 @@ impl Page<'_> {
         }
         let head = node.head().unwrap_or("?");
         let has_fields = matches!(head, ":action" | ":durative-action" | ":method" | ":htn");
-        let has_body = has_fields || matches!(head, "define" | ":task" | ":derived" | "forall" | "exists" | "when");
+        let has_body =
+            has_fields || matches!(head, "define" | ":task" | ":derived" | "forall" | "exists" | "when");
         let mut indent = self.line_indent.max(outer) + 2;
         if matches!(head, "forall" | "exists" | "when") && node.tail().next().is_some() {
             indent = self.column + 2;
@@ -128,7 +130,9 @@ impl Page<'_> {
             let breaks = self.gap(child.span().start as usize, aligned.unwrap_or(indent));
             let follows_comment = self.out.len() > written;
             let is_tied = child.word() == Some("-")
-                || previous.is_some_and(|previous| previous.word() == Some("-") || has_fields && is_keyword(previous));
+                || previous.is_some_and(|previous| {
+                    previous.word() == Some("-") || has_fields && is_keyword(previous)
+                });
             let starts_line = match place {
                 0 => follows_comment,
                 _ if breaks > 0 || has_fields && is_keyword(child) => true,

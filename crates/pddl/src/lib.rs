@@ -6,10 +6,12 @@
 mod balance;
 mod cassandra;
 mod decomposition;
-mod format;mod symbols;mod named_mdp;
+mod format;
+mod named_mdp;
 mod plan;
 mod reader;
 mod revise;
+mod symbols;
 mod tree;
 
 use planward_base::{Budget, Stop};
@@ -17,9 +19,12 @@ use planward_model::{Diagnostic, FileId, Model, Source};
 
 pub use cassandra::read_cassandra;
 pub use decomposition::read_decomposition;
+pub use format::format;
 pub use named_mdp::read_named_mdp;
-pub use plan::read_plan;pub use format::format;pub use symbols::{Kind,Symbol,symbols,end_of_requirements};pub use reader::requirements::known as requirements;
+pub use plan::read_plan;
+pub use reader::requirements::known as requirements;
 pub use revise::{find_in_init, splice};
+pub use symbols::{Kind, Symbol, end_of_requirements, symbols};
 pub use tree::MAX_DEPTH;
 
 /// No more than this many errors, and as many warnings, are reported.

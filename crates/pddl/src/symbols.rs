@@ -76,7 +76,13 @@ fn bytes(node: Node) -> Range<usize> {
 impl<'a> Walk<'a> {
     fn add(&mut self, node: Option<Node<'a>>, kind: Kind, declaration: Option<Range<usize>>) {
         if let Some((node, name)) = node.and_then(|node| Some((node, node.word()?))) {
-            self.found.push(Symbol { kind, name: name.to_owned(), bytes: bytes(node), declaration, scope: 0..0 });
+            self.found.push(Symbol {
+                kind,
+                name: name.to_owned(),
+                bytes: bytes(node),
+                declaration,
+                scope: 0..0,
+            });
         }
     }
 
@@ -121,15 +127,22 @@ impl<'a> Walk<'a> {
         while let Some(item) = items.next() {
             if item.word() != Some("-") {
                 self.add(Some(item), kind, Some(bytes(item)));
-                if let (Kind::Variable(_), Some(name), Some(added)) = (kind, item.word(), self.found.last_mut()) {
+                if let (Kind::Variable(_), Some(name), Some(added)) =
+                    (kind, item.word(), self.found.last_mut())
+                {
                     added.scope = bytes(scope);
                     self.variables.push((name, kind));
                 }
             } else if let Some(parent) = items.next() {
-                for declaration in self.found[group..].iter_mut().filter_map(|symbol| symbol.declaration.as_mut()) {
+                for declaration in
+                    self.found[group..].iter_mut().filter_map(|symbol| symbol.declaration.as_mut())
+                {
                     declaration.end = bytes(parent).end;
                 }
-                [parent].into_iter().chain(parent.tail()).for_each(|name| self.add(Some(name), Kind::Type, None));
+                [parent]
+                    .into_iter()
+                    .chain(parent.tail())
+                    .for_each(|name| self.add(Some(name), Kind::Type, None));
                 group = self.found.len();
             }
         }
@@ -152,7 +165,9 @@ impl<'a> Walk<'a> {
         for (field, value) in values {
             match field {
                 ":ordering" | ":order" => {}
-                ":task" | ":subtasks" | ":tasks" | ":ordered-subtasks" | ":ordered-tasks" => self.subtasks(value),
+                ":task" | ":subtasks" | ":tasks" | ":ordered-subtasks" | ":ordered-tasks" => {
+                    self.subtasks(value)
+                }
                 _ => self.formula(value),
             }
         }
@@ -202,6 +217,7 @@ impl<'a> Walk<'a> {
 /// Where one more requirement could be written.
 pub fn end_of_requirements(source: &Source) -> Option<usize> {
     let tree = Tree::parse(source, FileId::new(0), &mut Log::default(), &mut Budget::default()).ok()?;
-    let section = tree.roots().flat_map(Node::tail).find(|section| section.head() == Some(":requirements"))?;
+    let section =
+        tree.roots().flat_map(Node::tail).find(|section| section.head() == Some(":requirements"))?;
     section.children().last().map(|last| bytes(last).end)
 }

@@ -62,6 +62,8 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(explain::explain, module)?)?;
     module.add_function(wrap_pyfunction!(explain::explain_plan, module)?)?;
     module.add_function(wrap_pyfunction!(explain::contrast, module)?)?;
-    module.add_function(wrap_pyfunction!(problem::check, module)?)?;module.add_function(wrap_pyfunction!(problem::format, module)?)?;module.add_function(wrap_pyfunction!(problem::read, module)?)?;
+    module.add_function(wrap_pyfunction!(problem::check, module)?)?;
+    module.add_function(wrap_pyfunction!(problem::format, module)?)?;
+    module.add_function(wrap_pyfunction!(problem::read, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

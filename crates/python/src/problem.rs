@@ -178,12 +178,17 @@ impl Problem {
     }
 
     /// The task in `words`, as ground `pddl` or in the `sas` format.
-fn export(&self, py: Python, form: String, options: &Bound<PyAny>) -> PyResult<Py<PyAny>> {
-self.ask(py, request(options)?.limits().map_err(raise)?, move |problem, budget| Ok(match form.as_str() {
-"words" => json!(problem.describe()), "sas" => json!(problem.to_sas(budget)?), _ => json!(problem.to_ground_pddl(budget)?) }))
-}
+    fn export(&self, py: Python, form: String, options: &Bound<PyAny>) -> PyResult<Py<PyAny>> {
+        self.ask(py, request(options)?.limits().map_err(raise)?, move |problem, budget| {
+            Ok(match form.as_str() {
+                "words" => json!(problem.describe()),
+                "sas" => json!(problem.to_sas(budget)?),
+                _ => json!(problem.to_ground_pddl(budget)?),
+            })
+        })
+    }
 
-fn ground_actions(&self, py: Python) -> PyResult<Py<PyAny>> {
+    fn ground_actions(&self, py: Python) -> PyResult<Py<PyAny>> {
         self.ask(py, Limits::default(), |problem, budget| {
             Ok(problem.ground_actions(budget)?.iter().map(ToString::to_string).collect())
         })

@@ -4,8 +4,8 @@ use std::error::Error;
 
 use planward_engine::{Cancel, Limits};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -48,15 +48,28 @@ impl ServerHandler for Server {
             .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
-        let tool = |(name, description, schema)| Tool::new(name, description, std::sync::Arc::new(schema)).annotate(ToolAnnotations::new().read_only(true).open_world(false));
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tool = |(name, description, schema)| {
+            Tool::new(name, description, std::sync::Arc::new(schema))
+                .annotate(ToolAnnotations::new().read_only(true).open_world(false))
+        };
         Ok(ListToolsResult::with_all_items(tools::list().map(tool).collect()))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
         let (_turn, cancel) = (self.turns.acquire().await, Cancel::default());
         let limits = Limits { cancel: cancel.clone(), ..self.limits.clone() };
-        let mut work = tokio::task::spawn_blocking(move || tools::call(&request.name, request.arguments.unwrap_or_default(), limits));
+        let mut work = tokio::task::spawn_blocking(move || {
+            tools::call(&request.name, request.arguments.unwrap_or_default(), limits)
+        });
         let answer = match context.ct.run_until_cancelled(&mut work).await {
             Some(answer) => answer,
             None => {
@@ -64,7 +77,8 @@ impl ServerHandler for Server {
                 work.await
             }
         };
-        let answer = answer.map_err(|_| ErrorData::internal_error("planward has failed; please report this", None))?;
+        let answer =
+            answer.map_err(|_| ErrorData::internal_error("planward has failed; please report this", None))?;
         Ok(answer.map_or_else(CallToolResult::structured_error, CallToolResult::structured).into())
     }
 }

@@ -17,7 +17,9 @@ impl Problem {
         match sequential(&Normal::new(&self.model, budget)?, budget)? {
             None => Err(Error { status: Status::Unsolvable, diagnostics: Vec::new() }),
             Some((task, true)) if task.scale.exact && task.numbers.is_empty() => Ok(task),
-            Some(_) => Err(self.costs_refused(who, "negative costs, or costs that differ by a factor above 10^17")),
+            Some(_) => {
+                Err(self.costs_refused(who, "negative costs, or costs that differ by a factor above 10^17"))
+            }
         }
     }
 
@@ -32,7 +34,9 @@ impl Problem {
         const WHO: &str = "the SAS format";
         let (task, model) = (&self.classical_task(WHO, budget)?, &self.model);
         let pair = |fact: FactId| format!("{} {}", task.variable_of[fact].index(), task.value(fact));
-        let lines = |facts: &[FactId]| facts.iter().fold(format!("{}\n", facts.len()), |text, &fact| text + &pair(fact) + "\n");
+        let lines = |facts: &[FactId]| {
+            facts.iter().fold(format!("{}\n", facts.len()), |text, &fact| text + &pair(fact) + "\n")
+        };
         // Fast Downward refuses an empty goal, so one that already holds takes its place.
         let filler = task.goal.is_empty().then_some(task.variable_count());
         let mut out = format!(
@@ -46,8 +50,10 @@ impl Problem {
             for fact in facts {
                 _ = match task.atom(fact) {
                     Some(atom) => {
-                        let objects: Vec<_> = atom.arguments.iter().map(|&object| &*model.objects[object].name).collect();
-                        let atom = format!("{}({})", model.predicates[atom.predicate].name, objects.join(", "));
+                        let objects: Vec<_> =
+                            atom.arguments.iter().map(|&object| &*model.objects[object].name).collect();
+                        let atom =
+                            format!("{}({})", model.predicates[atom.predicate].name, objects.join(", "));
                         writeln!(out, "Atom {}", atom.to_ascii_lowercase())
                     }
                     None => writeln!(out, "<none of those>"),
@@ -55,19 +61,33 @@ impl Problem {
             }
             out += "end_variable\n";
         }
-        out.extend(filler.map(|index| format!("begin_variable\nvar{index}\n-1\n2\nAtom true()\n<none of those>\nend_variable\n")));
+        out.extend(filler.map(|index| {
+            format!("begin_variable\nvar{index}\n-1\n2\nAtom true()\n<none of those>\nend_variable\n")
+        }));
         _ = writeln!(out, "{}", task.mutex_groups.len());
-        out.extend(task.mutex_groups.iter().map(|group| format!("begin_mutex_group\n{}end_mutex_group\n", lines(group))));
+        out.extend(
+            task.mutex_groups
+                .iter()
+                .map(|group| format!("begin_mutex_group\n{}end_mutex_group\n", lines(group))),
+        );
         out += "begin_state\n";
-        out.extend(task.initial.iter().map(|&fact| task.value(fact)).chain(filler.map(|_| 0)).map(|value| format!("{value}\n")));
+        out.extend(
+            task.initial
+                .iter()
+                .map(|&fact| task.value(fact))
+                .chain(filler.map(|_| 0))
+                .map(|value| format!("{value}\n")),
+        );
         let goal = filler.map_or_else(|| lines(&task.goal), |index| format!("1\n{index} 0\n"));
-        let operators: Vec<_> = task.operators().filter(|&operator| task.all_effects(operator).next().is_some()).collect();
+        let operators: Vec<_> =
+            task.operators().filter(|&operator| task.all_effects(operator).next().is_some()).collect();
         _ = writeln!(out, "end_state\nbegin_goal\n{goal}end_goal\n{}", operators.len());
         for operator in operators {
             budget.tick(200)?;
             let (needs, effects) = (&task.preconditions[operator], task.all_effects(operator));
             let changed: HashSet<_> = effects.clone().map(|(fact, _)| task.variable_of[fact]).collect();
-            let prevail: Vec<_> = needs.iter().copied().filter(|&need| !changed.contains(&task.variable_of[need])).collect();
+            let prevail: Vec<_> =
+                needs.iter().copied().filter(|&need| !changed.contains(&task.variable_of[need])).collect();
             let step = model.write_step(&task.action(operator));
             let name = [vec![step.name], step.arguments].concat().join(" ");
             _ = writeln!(out, "begin_operator\n{name}\n{}{}", lines(&prevail), effects.clone().count());
@@ -99,7 +119,12 @@ impl Problem {
         let (has_costs, mut body) = (model.metric.is_some(), String::new());
         for axiom in &task.axioms {
             budget.tick(100)?;
-            _ = writeln!(body, "  (:derived {} {})", ground.all(&[axiom.head]), ground.all(&task.conditions[axiom.body]));
+            _ = writeln!(
+                body,
+                "  (:derived {} {})",
+                ground.all(&[axiom.head]),
+                ground.all(&task.conditions[axiom.body])
+            );
         }
         let mut names = Names::default();
         for operator in task.operators() {
@@ -108,14 +133,24 @@ impl Problem {
             let mut effects = Vec::new();
             for (fact, condition) in task.all_effects(operator) {
                 let before = task.fact_in(needs, task.variable_of[fact]);
-                let ended = task.facts(task.variable_of[fact]).filter(|&other| other != fact && before.is_none_or(|before| before == other));
-                let changes = ground.names[fact].iter().cloned().chain(ended.filter_map(|other| ground.negated(other)));
+                let ended = task
+                    .facts(task.variable_of[fact])
+                    .filter(|&other| other != fact && before.is_none_or(|before| before == other));
+                let changes =
+                    ground.names[fact].iter().cloned().chain(ended.filter_map(|other| ground.negated(other)));
                 match condition {
                     [] => effects.extend(changes),
-                    _ => effects.push(format!("(when {} {})", ground.all(condition), conjunction(changes.collect()))),
+                    _ => effects.push(format!(
+                        "(when {} {})",
+                        ground.all(condition),
+                        conjunction(changes.collect())
+                    )),
                 }
             }
-            effects.extend(has_costs.then(|| format!("(increase (total-cost) {})", number::format(&cost(task, operator)))));
+            effects.extend(
+                has_costs
+                    .then(|| format!("(increase (total-cost) {})", number::format(&cost(task, operator)))),
+            );
             _ = writeln!(
                 body,
                 "  ; {step}\n  (:action {}\n    :parameters ()\n    :precondition {}\n    :effect {})",
@@ -125,17 +160,25 @@ impl Problem {
             );
         }
         let goal = ground.all(&task.goal);
-        let mut conditions = task.preconditions.iter().chain(task.conditions.iter()).flatten().chain(&task.goal);
+        let mut conditions =
+            task.preconditions.iter().chain(task.conditions.iter()).flatten().chain(&task.goal);
         let requirements = [
             (conditions.any(|&fact| ground.names[fact].is_none()), " :negative-preconditions"),
             (body.contains("(when "), " :conditional-effects"),
             (!task.axioms.is_empty(), " :derived-predicates"),
             (has_costs, " :action-costs"),
         ];
-        let requirements: String = requirements.into_iter().filter_map(|(is_used, name)| is_used.then_some(name)).collect();
-        let listed = |names: &mut dyn Iterator<Item = &String>| names.map(|name| format!("\n    {name}")).collect::<String>();
+        let requirements: String =
+            requirements.into_iter().filter_map(|(is_used, name)| is_used.then_some(name)).collect();
+        let listed = |names: &mut dyn Iterator<Item = &String>| {
+            names.map(|name| format!("\n    {name}")).collect::<String>()
+        };
         let [functions, start, metric] = if has_costs {
-            ["  (:functions (total-cost))\n", "\n    (= (total-cost) 0)", "\n  (:metric minimize (total-cost))"]
+            [
+                "  (:functions (total-cost))\n",
+                "\n    (= (total-cost) 0)",
+                "\n  (:metric minimize (total-cost))",
+            ]
         } else {
             [""; 3]
         };
@@ -143,8 +186,12 @@ impl Problem {
         let predicates = listed(&mut ground.names.iter().flatten());
         let init = listed(&mut task.initial.iter().filter_map(|&fact| ground.names[fact].as_ref()));
         Ok([
-            format!("(define (domain {domain})\n  (:requirements :strips{requirements})\n  (:predicates{predicates})\n{functions}{body})\n"),
-            format!("(define (problem {problem})\n  (:domain {domain})\n  (:init{init}{start})\n  (:goal {goal}){metric})\n"),
+            format!(
+                "(define (domain {domain})\n  (:requirements :strips{requirements})\n  (:predicates{predicates})\n{functions}{body})\n"
+            ),
+            format!(
+                "(define (problem {problem})\n  (:domain {domain})\n  (:init{init}{start})\n  (:goal {goal}){metric})\n"
+            ),
         ])
     }
 }
@@ -154,7 +201,11 @@ fn cost(task: &Task, operator: OperatorId) -> Number {
 }
 
 fn conjunction(parts: Vec<String>) -> String {
-    if parts.len() == 1 { parts.concat() } else { parts.iter().fold("(and".to_owned(), |text, part| text + " " + part) + ")" }
+    if parts.len() == 1 {
+        parts.concat()
+    } else {
+        parts.iter().fold("(and".to_owned(), |text, part| text + " " + part) + ")"
+    }
 }
 
 /// The names given so far.
@@ -203,7 +254,9 @@ impl<'a> Propositions<'a> {
     fn all(&self, facts: &[FactId]) -> String {
         let literals = |&fact: &FactId| match &self.names[fact] {
             Some(name) => vec![name.clone()],
-            None => self.task.facts(self.task.variable_of[fact]).filter_map(|other| self.negated(other)).collect(),
+            None => {
+                self.task.facts(self.task.variable_of[fact]).filter_map(|other| self.negated(other)).collect()
+            }
         };
         conjunction(facts.iter().flat_map(literals).collect())
     }

@@ -7,7 +7,8 @@ mod gantt;
 mod partial_order;
 mod planning_graph;
 mod policy;
-pub(crate) mod report;mod search_tree;
+pub(crate) mod report;
+mod search_tree;
 mod svg;
 
 /// Longer labels are cut.

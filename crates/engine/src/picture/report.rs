@@ -8,7 +8,9 @@ pub fn report(summary: &[Vec<String>], times: &[(&str, Vec<f64>)], details: &[Ve
     let table = |rows: &[Vec<String>]| {
         let row = |(place, row): (usize, &Vec<String>)| {
             let tag = if place == 0 { "th" } else { "td" };
-            row.iter().fold("<tr>".to_owned(), |text, cell| text + &format!("<{tag}>{}</{tag}>", escaped(cell))) + "</tr>\n"
+            row.iter()
+                .fold("<tr>".to_owned(), |text, cell| text + &format!("<{tag}>{}</{tag}>", escaped(cell)))
+                + "</tr>\n"
         };
         format!("<table>\n{}</table>", rows.iter().enumerate().map(row).collect::<String>())
     };
@@ -17,7 +19,10 @@ pub fn report(summary: &[Vec<String>], times: &[(&str, Vec<f64>)], details: &[Ve
     for (name, times) in times {
         let mut times = times.clone();
         times.sort_by(f64::total_cmp);
-        let steps = times.iter().zip(0..).flat_map(|(&time, before)| [(time, f64::from(before)), (time, f64::from(before + 1))]);
+        let steps = times
+            .iter()
+            .zip(0..)
+            .flat_map(|(&time, before)| [(time, f64::from(before)), (time, f64::from(before + 1))]);
         let line: Vec<_> = [(0.0, 0.0)].into_iter().chain(steps).chain([(end, times.len() as f64)]).collect();
         chart.curves(name, &[&line], 140.0);
     }

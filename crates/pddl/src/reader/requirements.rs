@@ -29,7 +29,9 @@ const OTHERS: &str = ":strips :object-fluents :time :domain-axioms \
     :multi-agent :unfactored-privacy :factored-privacy";
 
 /// Every requirement, some more than once.
-pub fn known<'a>() -> impl Iterator<Item = &'a str> { ALLOWED_BY.iter().flat_map(|(_, names)| names.iter().copied()).chain(OTHERS.split(' ')) }
+pub fn known<'a>() -> impl Iterator<Item = &'a str> {
+    ALLOWED_BY.iter().flat_map(|(_, names)| names.iter().copied()).chain(OTHERS.split(' '))
+}
 
 impl<'a> Reader<'a> {
     pub(super) fn check_requirements(&mut self, layout: &Layout<'a>) {

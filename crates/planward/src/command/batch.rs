@@ -22,7 +22,9 @@ use crate::{Budget, Error, Outcome, Outline, Shelf, Status, domain_for, read_fil
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
-#[command(after_help = "By default each run gets 60 seconds and an equal share of the memory. The same command again runs only what is missing.")]
+#[command(
+    after_help = "By default each run gets 60 seconds and an equal share of the memory. The same command again runs only what is missing."
+)]
 pub struct Arguments {
     /// Problem files, or folders to search for them. Each one's domain lies beside it or one folder up
     #[arg(required_unless_present = "list")]
@@ -91,7 +93,8 @@ impl Finder {
         let mut entries: Vec<_> = path.read_dir().map_err(|error| failure(path, error))?.flatten().collect();
         entries.sort_by_key(std::fs::DirEntry::path);
         let is_wanted = |entry: &&std::fs::DirEntry| {
-            entry.file_type().is_ok_and(|kind| kind.is_dir()) || entry.path().extension().is_some_and(|ending| ending == "mdp" || ending == "pomdp")
+            entry.file_type().is_ok_and(|kind| kind.is_dir())
+                || entry.path().extension().is_some_and(|ending| ending == "mdp" || ending == "pomdp")
         };
         entries.iter().filter(is_wanted).try_for_each(|entry| self.add(&entry.path()))
     }
@@ -100,7 +103,11 @@ impl Finder {
         let domain = match outline {
             Outline { domain: None, problem: Some(wanted) } => {
                 let files = self.domains.entry(problem.with_file_name("")).or_insert_with(|| {
-                    self.shelf.around(&problem).into_iter().filter(|(_, outline)| outline.domain.is_some()).collect()
+                    self.shelf
+                        .around(&problem)
+                        .into_iter()
+                        .filter(|(_, outline)| outline.domain.is_some())
+                        .collect()
                 });
                 domain_for(&problem, &wanted, files)
             }
@@ -115,11 +122,26 @@ impl Finder {
         reader.has_headers(false).flexible(true).comment(Some(b'#')).trim(csv::Trim::All);
         for record in reader.from_reader(source.text().as_bytes()).records() {
             let record = record.map_err(|error| failure(list, error))?;
-            match &record.iter().filter(|name| !name.is_empty()).map(|name| folder.join(name)).collect::<Vec<_>>()[..] {
+            match &record
+                .iter()
+                .filter(|name| !name.is_empty())
+                .map(|name| folder.join(name))
+                .collect::<Vec<_>>()[..]
+            {
                 [] => {}
                 [problem] => self.add(problem)?,
-                [domain, problem] => self.tasks.push(Task { problem: problem.clone(), domain: Ok(domain.clone()) }),
-                _ => return Err(failure(list, format!("line {} names more than two files", record.position().map_or(0, csv::Position::line)))),
+                [domain, problem] => {
+                    self.tasks.push(Task { problem: problem.clone(), domain: Ok(domain.clone()) })
+                }
+                _ => {
+                    return Err(failure(
+                        list,
+                        format!(
+                            "line {} names more than two files",
+                            record.position().map_or(0, csv::Position::line)
+                        ),
+                    ));
+                }
             }
         }
         Ok(())
@@ -143,8 +165,12 @@ impl Journal {
         // A kill may have cut the last line short.
         bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
         file.set_len(bytes.len() as u64)?;
-        let entries = bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-        Ok(Self { file, known: entries.filter_map(|entry| Some((entry["key"].as_str()?.to_owned(), entry))).collect() })
+        let entries =
+            bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+        Ok(Self {
+            file,
+            known: entries.filter_map(|entry| Some((entry["key"].as_str()?.to_owned(), entry))).collect(),
+        })
     }
 }
 
@@ -164,12 +190,24 @@ impl Arguments {
         let jobs = finder.tasks.iter().flat_map(|task| self.runs.iter().map(move |run| self.job(task, run)));
         let jobs: Vec<_> = jobs.filter(|job| keys.insert(job.key.clone())).collect();
         let path = self.output.join("results.jsonl");
-        let journal = std::fs::create_dir_all(&self.output).and_then(|()| Journal::open(&path)).map_err(|error| failure(&path, error))?;
+        let journal = std::fs::create_dir_all(&self.output)
+            .and_then(|()| Journal::open(&path))
+            .map_err(|error| failure(&path, error))?;
         let waiting: Vec<_> = jobs.iter().filter(|job| !journal.known.contains_key(&job.key)).collect();
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}").expect("the template is right");
-        let bar = ProgressBar::new(jobs.len() as u64).with_style(style).with_position((jobs.len() - waiting.len()) as u64);
-        let workers = self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from).min(waiting.len().max(1));
-        let megabytes = self.limits.memory_limit.unwrap_or_else(|| (Budget::default().free_memory() >> 20) / workers as u64);
+        let style =
+            ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}").expect("the template is right");
+        let bar = ProgressBar::new(jobs.len() as u64)
+            .with_style(style)
+            .with_position((jobs.len() - waiting.len()) as u64);
+        let workers = self
+            .jobs
+            .or(std::thread::available_parallelism().ok())
+            .map_or(1, usize::from)
+            .min(waiting.len().max(1));
+        let megabytes = self
+            .limits
+            .memory_limit
+            .unwrap_or_else(|| (Budget::default().free_memory() >> 20) / workers as u64);
         let (shared, stop) = (Mutex::new((waiting.into_iter(), journal)), watchdog::signals());
         let lock = || shared.lock().expect("no worker panics");
         let next = || lock().0.next().filter(|_| !stop.is_cancelled());
@@ -198,10 +236,16 @@ impl Arguments {
     }
 
     fn job<'a>(&self, task: &'a Task, run: &'a Run) -> Job<'a> {
-        let mut options = vec![format!("--time-limit={}", self.limits.time_limit.unwrap_or(DEFAULT_TIME).as_secs_f64())];
+        let mut options =
+            vec![format!("--time-limit={}", self.limits.time_limit.unwrap_or(DEFAULT_TIME).as_secs_f64())];
         options.extend(run.options.method.map(|method| format!("--method={}", method.name())));
         options.extend(run.heuristics().iter().map(|name| format!("--heuristic={name}")));
-        options.extend([(self.optimal, "--optimal"), (self.anytime, "--anytime")].into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned()));
+        options.extend(
+            [(self.optimal, "--optimal"), (self.anytime, "--anytime")]
+                .into_iter()
+                .filter(|flag| flag.0)
+                .map(|flag| flag.1.to_owned()),
+        );
         let mut hasher = std::hash::DefaultHasher::new();
         (&options, self.limits.memory_limit).hash(&mut hasher);
         for path in task.domain.iter().chain([&task.problem]) {
@@ -216,15 +260,24 @@ impl Arguments {
         let mut statuses: Vec<_> = rows[1..].iter().map(|row| row[table::STATUS].clone()).collect();
         statuses.sort();
         statuses.dedup();
-        let (mut summary, mut times) = (vec![[vec!["run".to_owned()], statuses.clone()].concat()], Vec::new());
+        let (mut summary, mut times) =
+            (vec![[vec!["run".to_owned()], statuses.clone()].concat()], Vec::new());
         for run in &self.runs {
             let own = done.iter().zip(&rows[1..]).filter(|((job, _), _)| job.run.name == run.name);
-            let counts = statuses.iter().map(|status| own.clone().filter(|(_, row)| row[table::STATUS] == *status).count().to_string());
+            let counts = statuses.iter().map(|status| {
+                own.clone().filter(|(_, row)| row[table::STATUS] == *status).count().to_string()
+            });
             summary.push([run.name.clone()].into_iter().chain(counts).collect());
-            let answered = own.map(|((_, entry), _)| entry).filter(|entry| entry["status"] == "solved" || entry["status"] == "unsolvable");
-            times.push((run.name.as_str(), answered.filter_map(|entry| entry["statistics"]["seconds"].as_f64()).collect()));
+            let answered = own
+                .map(|((_, entry), _)| entry)
+                .filter(|entry| entry["status"] == "solved" || entry["status"] == "unsolvable");
+            times.push((
+                run.name.as_str(),
+                answered.filter_map(|entry| entry["statistics"]["seconds"].as_f64()).collect(),
+            ));
         }
-        let is_saved = save(&self.output.join("results.csv"), &table::csv(&rows)) & save(&self.output.join("report.html"), &crate::report(&summary, &times, &rows));
+        let is_saved = save(&self.output.join("results.csv"), &table::csv(&rows))
+            & save(&self.output.join("report.html"), &crate::report(&summary, &times, &rows));
         output::answer(&table::text(&summary, 1), if is_saved { code } else { output::WRITE_FAILED })
     }
 }
@@ -236,7 +289,9 @@ impl Job<'_> {
             Err(error) => Outcome::from(error.clone()).to_json(),
             Ok(domain) => {
                 let mut command = launcher.command();
-                command.args(["solve", "--json", "--threads=1", &format!("--memory-limit={megabytes}")]).args(&self.options);
+                command
+                    .args(["solve", "--json", "--threads=1", &format!("--memory-limit={megabytes}")])
+                    .args(&self.options);
                 let ended = command.arg("--").args([domain, problem]).stdin(Stdio::null()).output()?;
                 serde_json::from_slice(&ended.stdout).unwrap_or_else(|_| {
                     json!({ "status": "unknown", "reason": "crashed", "exit": ended.status.to_string(), "stderr": String::from_utf8_lossy(&ended.stderr) })

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::{Budget, Limits, Outcome, Problem};
 use clap::Args;
 
-use super::table::{self,Run};
+use super::table::{self, Run};
 use super::{LimitArguments, output};
 
 const DEFAULT_RUNS: [&str; 6] = ["bfs", "astar:goal-count", "astar:hmax", "astar:hadd", "gbfs:ff", "default"];
@@ -50,6 +50,8 @@ pub fn run(arguments: &Arguments) -> u8 {
             rows.push(run.row(&path.to_string_lossy(), &outcome.to_json()));
         }
     }
-    output::answer(&if arguments.csv { table::csv(&rows) } else { table::text(&rows, table::STATUS + 1) }, code)
+    output::answer(
+        &if arguments.csv { table::csv(&rows) } else { table::text(&rows, table::STATUS + 1) },
+        code,
+    )
 }
-

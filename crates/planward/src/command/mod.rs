@@ -1,6 +1,7 @@
 //! The subcommands, and the arguments that they share.
 
-mod batch;mod stand_in;mod table;mod text;mod compare;
+mod batch;
+mod compare;
 mod explain;
 mod export;
 mod inspect;
@@ -9,9 +10,13 @@ mod output;
 mod policy;
 mod run;
 mod solve;
+mod stand_in;
+mod table;
+mod text;
 mod watchdog;
 
-use std::ffi::OsString;use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::{Encoding, Error, Heuristic, Limits, Method, Source, read_file};
@@ -46,43 +51,50 @@ enum Command {
     Draw(export::DrawArguments),
     /// Write the SAT formula for one horizon
     Dimacs(export::DimacsArguments),
-/// Write the ground task, as PDDL or in Fast Downward's SAS format
-Ground(text::GroundArguments),
-/// Read a task back in plain words
-Describe(text::DescribeArguments),
-/// Lay out domains and problems, keeping their comments
-Fmt(text::FormatArguments),
-/// Start from a commented example
-New(text::NewArguments),
-/// Solve many tasks, each in a process of its own, and write a report
-Batch(batch::Arguments),
-/// Serve an editor, by the Language Server Protocol on standard input and output
-Lsp,
-/// Serve a language model, by the Model Context Protocol on standard input and output
-#[command(after_help = "No call gets more than the limits. The time limit is 600 seconds by default.")]
-Mcp(LimitArguments),
-/// Take the place of fast-downward.py
-FastDownward(stand_in::fast_downward::Arguments),
-/// Take the place of POPF, for PlanSys2 and ROSPlan
-Popf(stand_in::popf::Arguments),
-/// Write the scripts `fast-downward.py` and `popf`, which call planward
-StandIns(stand_in::Arguments),
-/// Print a shell's completions
-Completions {
-/// The shell
-shell: clap_complete::Shell },
+    /// Write the ground task, as PDDL or in Fast Downward's SAS format
+    Ground(text::GroundArguments),
+    /// Read a task back in plain words
+    Describe(text::DescribeArguments),
+    /// Lay out domains and problems, keeping their comments
+    Fmt(text::FormatArguments),
+    /// Start from a commented example
+    New(text::NewArguments),
+    /// Solve many tasks, each in a process of its own, and write a report
+    Batch(batch::Arguments),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp,
+    /// Serve a language model, by the Model Context Protocol on standard input and output
+    #[command(after_help = "No call gets more than the limits. The time limit is 600 seconds by default.")]
+    Mcp(LimitArguments),
+    /// Take the place of fast-downward.py
+    FastDownward(stand_in::fast_downward::Arguments),
+    /// Take the place of POPF, for PlanSys2 and ROSPlan
+    Popf(stand_in::popf::Arguments),
+    /// Write the scripts `fast-downward.py` and `popf`, which call planward
+    StandIns(stand_in::Arguments),
+    /// Print a shell's completions
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// The program and the first arguments that start this command again.
 pub struct Launcher(pub Vec<OsString>);
 
 impl Launcher {
-fn command(&self) -> std::process::Command { let mut command = std::process::Command::new(&self.0[0]); command.args(&self.0[1..]); command }
+    fn command(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.0[0]);
+        command.args(&self.0[1..]);
+        command
+    }
 }
 
 /// Runs the command with these `arguments`, the first of which is its name. It may end the process.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, launcher: impl FnOnce() -> Launcher) -> u8 {
-let served = |result: Result<(), Box<dyn std::error::Error>>| result.inspect_err(|error| output::remark(&format!("error: {error}"))).is_err().into();
+    let served = |result: Result<(), Box<dyn std::error::Error>>| {
+        result.inspect_err(|error| output::remark(&format!("error: {error}"))).is_err().into()
+    };
     match Command::parse_from(arguments) {
         Command::Solve(arguments) => solve::run(arguments),
         Command::Validate(arguments) => inspect::validate(&arguments),
@@ -96,19 +108,24 @@ let served = |result: Result<(), Box<dyn std::error::Error>>| result.inspect_err
         Command::Deorder(arguments) => export::deorder(&arguments),
         Command::Draw(arguments) => export::draw(&arguments),
         Command::Dimacs(arguments) => export::dimacs(&arguments),
-Command::Ground(arguments) => text::ground(&arguments),
-Command::Describe(arguments) => text::describe(&arguments),
-Command::Fmt(arguments) => text::format(&arguments),
-Command::New(arguments) => text::new(&arguments),
-Command::Batch(arguments) => batch::run(&arguments, &launcher()),
-Command::Lsp => served(planward_serve::lsp::serve()),
-Command::Mcp(most) => served(planward_serve::mcp::serve(Limits { time: most.time_limit.or(Some(Duration::from_secs(600))), ..most.limits() })),
-Command::FastDownward(arguments) => stand_in::fast_downward::run(arguments),
-Command::Popf(arguments) => stand_in::popf::run(&arguments),
-Command::StandIns(arguments) => stand_in::install(&arguments, &launcher()),
-Command::Completions { shell } => { let mut script = Vec::new();
-clap_complete::generate(shell, &mut Command::command(), "planward", &mut script);
-output::answer(&String::from_utf8_lossy(&script), 0) }
+        Command::Ground(arguments) => text::ground(&arguments),
+        Command::Describe(arguments) => text::describe(&arguments),
+        Command::Fmt(arguments) => text::format(&arguments),
+        Command::New(arguments) => text::new(&arguments),
+        Command::Batch(arguments) => batch::run(&arguments, &launcher()),
+        Command::Lsp => served(planward_serve::lsp::serve()),
+        Command::Mcp(most) => served(planward_serve::mcp::serve(Limits {
+            time: most.time_limit.or(Some(Duration::from_secs(600))),
+            ..most.limits()
+        })),
+        Command::FastDownward(arguments) => stand_in::fast_downward::run(arguments),
+        Command::Popf(arguments) => stand_in::popf::run(&arguments),
+        Command::StandIns(arguments) => stand_in::install(&arguments, &launcher()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "planward", &mut script);
+            output::answer(&String::from_utf8_lossy(&script), 0)
+        }
     }
 }
 

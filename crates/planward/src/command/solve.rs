@@ -282,7 +282,9 @@ pub fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let path = path.canonicalize().unwrap_or(path.to_owned());
     let mut file =
         tempfile::Builder::new().make_in(folder_of(&path), |path| std::fs::File::create_new(path))?;
-    if let Ok(old) = path.metadata() { file.as_file().set_permissions(old.permissions())?; }
-file.write_all(text.as_bytes())?;
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(text.as_bytes())?;
     Ok(file.persist(path).map(drop)?)
 }

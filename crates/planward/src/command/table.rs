@@ -8,7 +8,8 @@ use crate::{Heuristic, Method, Options};
 
 pub type Row = Vec<String>;
 
-const HEADER: [&str; 8] = ["problem", "method", "heuristic", "status", "length", "cost", "expanded", "seconds"];
+const HEADER: [&str; 8] =
+    ["problem", "method", "heuristic", "status", "length", "cost", "expanded", "seconds"];
 pub const STATUS: usize = 3;
 
 /// A method with its heuristics, on one thread.
@@ -22,9 +23,19 @@ impl Run {
     /// `default`, `METHOD` or `METHOD:HEURISTIC`.
     pub fn named(text: &str) -> Result<Self, String> {
         let mut names = text.split(':');
-        let method = names.next().filter(|&name| name != "default").map(|name| Method::named(name).ok_or(format!("unknown method `{name}`")));
-        let heuristics = names.map(|name| Heuristic::named(name).ok_or(format!("unknown heuristic `{name}`"))).collect::<Result<_, _>>()?;
-        let options = Options { method: method.transpose()?, heuristics, threads: Some(NonZeroUsize::MIN), ..Options::default() };
+        let method = names
+            .next()
+            .filter(|&name| name != "default")
+            .map(|name| Method::named(name).ok_or(format!("unknown method `{name}`")));
+        let heuristics = names
+            .map(|name| Heuristic::named(name).ok_or(format!("unknown heuristic `{name}`")))
+            .collect::<Result<_, _>>()?;
+        let options = Options {
+            method: method.transpose()?,
+            heuristics,
+            threads: Some(NonZeroUsize::MIN),
+            ..Options::default()
+        };
         options.check().map(|()| Self { name: text.to_owned(), options })
     }
 
@@ -44,7 +55,10 @@ impl Run {
             outcome["plan"].as_array().map(|steps| steps.len().to_string()).unwrap_or_default(),
             number(&outcome["cost"]).or(number(&outcome["value"])).unwrap_or_default(),
             number(&outcome["statistics"]["expanded"]).unwrap_or_default(),
-            outcome["statistics"]["seconds"].as_f64().map(|seconds| format!("{seconds:.4}")).unwrap_or_default(),
+            outcome["statistics"]["seconds"]
+                .as_f64()
+                .map(|seconds| format!("{seconds:.4}"))
+                .unwrap_or_default(),
         ]
     }
 }
@@ -55,7 +69,9 @@ pub fn header() -> Row {
 
 /// Aligned columns, of which the first `text_columns` are words and the others numbers.
 pub fn text(rows: &[Row], text_columns: usize) -> String {
-    let widths: Vec<_> = (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
+    let widths: Vec<_> = (0..rows[0].len())
+        .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
+        .collect();
     let cell = |(column, text): (usize, &String)| {
         let width = widths[column];
         if column < text_columns { format!("{text:<width$}") } else { format!("{text:>width$}") }

@@ -34,7 +34,11 @@ pub fn format(arguments: &FormatArguments) -> u8 {
             _ => output::answer(&format!("{}\n", path.display()), 1),
         })
     };
-    arguments.files.iter().map(|path| one(path).unwrap_or_else(|error| output::outcome(&error.into(), false))).fold(0, u8::max)
+    arguments
+        .files
+        .iter()
+        .map(|path| one(path).unwrap_or_else(|error| output::outcome(&error.into(), false)))
+        .fold(0, u8::max)
 }
 
 #[derive(Args)]
@@ -112,8 +116,14 @@ pub struct NewArguments {
 macro_rules! example {
     ($folder:literal, $ending:literal) => {
         [
-            (concat!("domain.", $ending), include_str!(concat!("../../../../examples/", $folder, "/domain.", $ending))),
-            (concat!("problem.", $ending), include_str!(concat!("../../../../examples/", $folder, "/problem.", $ending))),
+            (
+                concat!("domain.", $ending),
+                include_str!(concat!("../../../../examples/", $folder, "/domain.", $ending)),
+            ),
+            (
+                concat!("problem.", $ending),
+                include_str!(concat!("../../../../examples/", $folder, "/problem.", $ending)),
+            ),
         ]
     };
 }
@@ -129,7 +139,10 @@ pub fn new(arguments: &NewArguments) -> u8 {
     };
     let files = files.map(|(name, text)| (arguments.folder.join(name), text));
     if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
-        return output::outcome(&Error::new(Status::UsageError, "usage", format!("`{}` exists already", path.display())).into(), false);
+        return output::outcome(
+            &Error::new(Status::UsageError, "usage", format!("`{}` exists already", path.display())).into(),
+            false,
+        );
     }
     // If the folder cannot be made, saving says so.
     std::fs::create_dir_all(&arguments.folder).ok();

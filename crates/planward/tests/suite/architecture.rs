@@ -19,7 +19,8 @@ const ALLOWED: &[(&str, &str)] = &[
     ("uncertain", "base model search ground heuristics classical"),
     ("htn", "base model search ground heuristics classical"),
     ("preferences", "base model search ground heuristics classical"),
-    ("planward", "engine agent serve"),("serve","pddl engine"),
+    ("planward", "engine agent serve"),
+    ("serve", "pddl engine"),
     ("agent", "base model pddl validate engine"),
     ("python", ""),
 ];

@@ -63,7 +63,8 @@ impl Document {
     }
 
     pub fn offset(&self, position: &Value) -> Option<usize> {
-        let (line, mut units) = (position["line"].as_u64()? as usize, position["character"].as_u64()? as usize);
+        let (line, mut units) =
+            (position["line"].as_u64()? as usize, position["character"].as_u64()? as usize);
         let start = self.source.line_start(line + 1)?;
         let mut rest = self.text()[start..].char_indices();
         let stop = rest.find(|&(_, character)| {
@@ -76,7 +77,9 @@ impl Document {
 
     /// The name that holds `offset`, or ends there.
     pub fn symbol_at(&self, offset: usize) -> Option<&Symbol> {
-        self.symbols[..self.symbols.partition_point(|symbol| symbol.bytes.start <= offset)].last().filter(|symbol| offset <= symbol.bytes.end)
+        self.symbols[..self.symbols.partition_point(|symbol| symbol.bytes.start <= offset)]
+            .last()
+            .filter(|symbol| offset <= symbol.bytes.end)
     }
 
     pub fn declarations(&self) -> impl Iterator<Item = &Symbol> {
@@ -93,14 +96,21 @@ impl Document {
         let (text, bytes) = (self.text(), symbol.declaration.clone().unwrap_or(symbol.bytes.clone()));
         let written = &text[bytes.clone()];
         let signature = match (symbol.kind, written.rsplit_once(" - ")) {
-            (Kind::Type | Kind::Object | Kind::Variable(_), Some((_, kind))) => format!("{} - {}", &text[symbol.bytes.clone()], kind.trim()),
+            (Kind::Type | Kind::Object | Kind::Variable(_), Some((_, kind))) => {
+                format!("{} - {}", &text[symbol.bytes.clone()], kind.trim())
+            }
             _ => written.lines().take(MAX_LINES).collect::<Vec<_>>().join("\n"),
         };
         let (above, indent) = text[..bytes.start].split_at(self.source.line_of(bytes.start).1);
-        let above = above.lines().rev().map(str::trim).take_while(|line| indent.trim().is_empty() && line.starts_with(';'));
+        let above = above
+            .lines()
+            .rev()
+            .map(str::trim)
+            .take_while(|line| indent.trim().is_empty() && line.starts_with(';'));
         let behind = text[bytes.end..].trim_start_matches([' ', '\t', ')']);
         let behind = behind.starts_with(';').then(|| behind.lines().next()).flatten();
-        let mut comments: Vec<_> = behind.into_iter().chain(above).map(|line| line.trim_start_matches(';').trim()).collect();
+        let mut comments: Vec<_> =
+            behind.into_iter().chain(above).map(|line| line.trim_start_matches(';').trim()).collect();
         comments.reverse();
         (signature, comments.join("\n"))
     }

@@ -35,24 +35,36 @@ pub fn serve() -> Result<(), Box<dyn Error>> {
     }))?;
     let publish = |uri: &str, diagnostics: Vec<Value>| {
         let parameters = json!({ "uri": uri, "diagnostics": diagnostics });
-        connection.sender.send(Notification::new("textDocument/publishDiagnostics".to_owned(), parameters).into()).ok();
+        connection
+            .sender
+            .send(Notification::new("textDocument/publishDiagnostics".to_owned(), parameters).into())
+            .ok();
     };
     let (mut workspace, mut unchecked) = (Workspace::default(), Vec::<Rc<Document>>::new());
     loop {
-        let message = if unchecked.is_empty() { connection.receiver.recv().ok() } else { connection.receiver.recv_timeout(PAUSE).ok() };
+        let message = if unchecked.is_empty() {
+            connection.receiver.recv().ok()
+        } else {
+            connection.receiver.recv_timeout(PAUSE).ok()
+        };
         match message {
             None => match unchecked.pop() {
                 Some(document) => publish(&document.uri, workspace.diagnose(&document)),
                 None => break,
             },
             Some(Message::Request(request)) if connection.handle_shutdown(&request)? => break,
-            Some(Message::Request(request)) => connection.sender.send(respond(&mut workspace, &request).into())?,
+            Some(Message::Request(request)) => {
+                connection.sender.send(respond(&mut workspace, &request).into())?
+            }
             Some(Message::Notification(Notification { method, params })) => {
                 let Some(uri) = params["textDocument"]["uri"].as_str() else { continue };
                 let changed = params["contentChanges"].as_array().and_then(|changes| changes.last());
-                let (path, text) = (path_of(uri), changed.unwrap_or(&params["textDocument"])["text"].as_str());
+                let (path, text) =
+                    (path_of(uri), changed.unwrap_or(&params["textDocument"])["text"].as_str());
                 let old = match text {
-                    Some(text) => workspace.open.insert(path.clone(), Rc::new(Document::new(uri.to_owned(), text))),
+                    Some(text) => {
+                        workspace.open.insert(path.clone(), Rc::new(Document::new(uri.to_owned(), text)))
+                    }
                     None if method == "textDocument/didClose" => {
                         publish(uri, Vec::new());
                         workspace.open.remove(&path)
@@ -76,14 +88,19 @@ pub fn serve() -> Result<(), Box<dyn Error>> {
 
 fn respond(workspace: &mut Workspace, Request { id, method, params }: &Request) -> Response {
     let failure = |code: ErrorCode, message: String| Response::new_err(id.clone(), code as i32, message);
-    let document = params["textDocument"]["uri"].as_str().and_then(|uri| workspace.open.get(&path_of(uri))).cloned();
+    let document =
+        params["textDocument"]["uri"].as_str().and_then(|uri| workspace.open.get(&path_of(uri))).cloned();
     let cursor = document.as_ref().and_then(|document| Cursor::new(workspace, document, &params["position"]));
     let answer = match method.trim_start_matches("textDocument/") {
         "hover" => cursor.and_then(|cursor| cursor.hover()),
         "definition" => cursor.and_then(|cursor| cursor.definition()),
         "completion" => cursor.map(|cursor| cursor.completion()),
-        "references" => cursor.and_then(|cursor| cursor.references(workspace, params["context"]["includeDeclaration"] == true)),
-        "rename" => match cursor.map(|cursor| cursor.rename(workspace, params["newName"].as_str().unwrap_or_default())).transpose() {
+        "references" => cursor
+            .and_then(|cursor| cursor.references(workspace, params["context"]["includeDeclaration"] == true)),
+        "rename" => match cursor
+            .map(|cursor| cursor.rename(workspace, params["newName"].as_str().unwrap_or_default()))
+            .transpose()
+        {
             Ok(edit) => edit,
             Err(message) => return failure(ErrorCode::RequestFailed, message),
         },
@@ -95,8 +112,17 @@ fn respond(workspace: &mut Workspace, Request { id, method, params }: &Request) 
         // Not every editor sends the diagnostics back whole, so they are found again.
         "codeAction" => document.map(|document| {
             let line = |range: &Value, end: &str| range[end]["line"].as_u64();
-            let is_near = |found: &Value| line(&found["range"], "start") <= line(&params["range"], "end") && line(&params["range"], "start") <= line(&found["range"], "end");
-            workspace.diagnose(&document).into_iter().filter(is_near).map(|mut found| found["data"].take()).filter(Value::is_object).collect()
+            let is_near = |found: &Value| {
+                line(&found["range"], "start") <= line(&params["range"], "end")
+                    && line(&params["range"], "start") <= line(&found["range"], "end")
+            };
+            workspace
+                .diagnose(&document)
+                .into_iter()
+                .filter(is_near)
+                .map(|mut found| found["data"].take())
+                .filter(Value::is_object)
+                .collect()
         }),
         _ => return failure(ErrorCode::MethodNotFound, format!("`{method}` is not offered")),
     };

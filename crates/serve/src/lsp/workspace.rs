@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
-use planward_engine::{Budget, Diagnostic, Error, Limits, Outline, Problem, Severity, Shelf, Source, domain_for, read_file};
+use planward_engine::{
+    Budget, Diagnostic, Error, Limits, Outline, Problem, Severity, Shelf, Source, domain_for, read_file,
+};
 use serde_json::{Value, json};
 
 use super::document::{Document, uri_of};
@@ -21,7 +23,10 @@ pub struct Workspace {
 
 impl Workspace {
     fn document(&self, path: &Path) -> Option<Rc<Document>> {
-        self.open.get(path).cloned().or_else(|| Some(Rc::new(Document::new(uri_of(path), read_file(path).ok()?.text()))))
+        self.open
+            .get(path)
+            .cloned()
+            .or_else(|| Some(Rc::new(Document::new(uri_of(path), read_file(path).ok()?.text()))))
     }
 
     /// The `files`, with what is open in place of what is saved.
@@ -35,7 +40,8 @@ impl Workspace {
         let saved = self.shelf.around(problem);
         let mut files = self.with_open(saved);
         // An open file that lies elsewhere counts only by the name of its domain.
-        let is_near = |path: &Path| problem.ancestors().skip(1).take(2).any(|folder| path.parent() == Some(folder));
+        let is_near =
+            |path: &Path| problem.ancestors().skip(1).take(2).any(|folder| path.parent() == Some(folder));
         files.retain(|(path, outline)| is_near(path) || outline.domain.as_deref() == Some(wanted));
         domain_for(problem, wanted, &files)
     }
@@ -43,7 +49,9 @@ impl Workspace {
     /// The document, after its domain if that is in another file.
     pub fn model(&mut self, document: &Rc<Document>) -> Result<Vec<Rc<Document>>, Error> {
         let domain = match &document.outline {
-            Outline { domain: None, problem: Some(wanted) } => Some(self.domain_path(document.path(), wanted)?),
+            Outline { domain: None, problem: Some(wanted) } => {
+                Some(self.domain_path(document.path(), wanted)?)
+            }
             _ => None,
         };
         Ok(domain.and_then(|path| self.document(&path)).into_iter().chain([document.clone()]).collect())
@@ -52,8 +60,18 @@ impl Workspace {
     /// A domain, and its problems that are open, beside it or one folder down.
     pub fn family(&mut self, domain: &Rc<Document>) -> Vec<Rc<Document>> {
         let folder = domain.path().parent().unwrap_or(Path::new(""));
-        let below = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_dir());
-        let saved = [folder.to_owned()].into_iter().chain(below).flat_map(|folder| self.shelf.list(&folder)).collect();
+        let below = folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| path.is_dir());
+        let saved = [folder.to_owned()]
+            .into_iter()
+            .chain(below)
+            .flat_map(|folder| self.shelf.list(&folder))
+            .collect();
         let mut family = vec![domain.clone()];
         for (path, outline) in self.with_open(saved) {
             if let Outline { domain: None, problem: Some(wanted) } = outline
@@ -69,19 +87,32 @@ impl Workspace {
     pub fn diagnose(&mut self, document: &Rc<Document>) -> Vec<Value> {
         let model = match self.model(document) {
             Ok(model) => model,
-            Err(error) => return error.diagnostics.iter().map(|found| shown(found, &[document.clone()], Severity::Warning)).collect(),
+            Err(error) => {
+                return error
+                    .diagnostics
+                    .iter()
+                    .map(|found| shown(found, std::slice::from_ref(document), Severity::Warning))
+                    .collect();
+            }
         };
         let sources = || model.iter().map(|part| Source::new(part.source.name(), part.text())).collect();
         let found = match Problem::read_loosely(sources(), &mut Budget::default()) {
             Ok(problem) => {
-                let lints = problem.lints(&mut Budget::new(Limits { time: Some(LINT_TIME), ..Limits::default() }));
+                let lints =
+                    problem.lints(&mut Budget::new(Limits { time: Some(LINT_TIME), ..Limits::default() }));
                 [problem.warnings(), &lints.unwrap_or_default()].concat()
             }
             Err(error) => error.diagnostics,
         };
-        let is_here = |found: &&Diagnostic| found.file.as_deref().is_none_or(|file| file == document.source.name());
+        let is_here =
+            |found: &&Diagnostic| found.file.as_deref().is_none_or(|file| file == document.source.name());
         let first_elsewhere = found.iter().find(|found| !is_here(found) && found.severity == Severity::Error);
-        found.iter().filter(is_here).chain(first_elsewhere).map(|found| shown(found, &model, found.severity)).collect()
+        found
+            .iter()
+            .filter(is_here)
+            .chain(first_elsewhere)
+            .map(|found| shown(found, &model, found.severity))
+            .collect()
     }
 }
 
@@ -89,9 +120,18 @@ impl Workspace {
 fn shown(found: &Diagnostic, model: &[Rc<Document>], severity: Severity) -> Value {
     let document = &model[model.len() - 1];
     let is_here = found.file.as_deref() == Some(document.source.name());
-    let reference = document.symbols.iter().find(|symbol| symbol.kind == planward_pddl::Kind::Domain).map(|symbol| symbol.bytes.clone());
+    let reference = document
+        .symbols
+        .iter()
+        .find(|symbol| symbol.kind == planward_pddl::Kind::Domain)
+        .map(|symbol| symbol.bytes.clone());
     let bytes = found.bytes.clone().filter(|_| is_here).or(reference).unwrap_or(0..0);
-    let place = found.file.as_ref().zip(found.line).filter(|_| !is_here).map(|(file, line)| format!("{file}:{line}: "));
+    let place = found
+        .file
+        .as_ref()
+        .zip(found.line)
+        .filter(|_| !is_here)
+        .map(|(file, line)| format!("{file}:{line}: "));
     let help = found.help.as_ref().map(|help| format!("\n{help}"));
     json!({
         "range": document.range(&bytes),
@@ -111,11 +151,15 @@ fn fix(found: &Diagnostic, model: &[Rc<Document>]) -> Option<Value> {
         // The mistake is in the first word of a list that is marked as a whole.
         let word = written.trim_start_matches(['(', ' ']);
         bytes.start += written.len() - word.len();
-        bytes.end = bytes.start + word.find(|character: char| character.is_whitespace() || "()".contains(character)).unwrap_or(word.len());
+        bytes.end = bytes.start
+            + word
+                .find(|character: char| character.is_whitespace() || "()".contains(character))
+                .unwrap_or(word.len());
         (format!("Change to `{}`", quoted(help)?), quoted(help)?)
     } else if found.code == "missing-requirement" {
         document = &model[0];
-        let (requirement, end) = (quoted(&found.message)?, planward_pddl::end_of_requirements(&document.source)?);
+        let (requirement, end) =
+            (quoted(&found.message)?, planward_pddl::end_of_requirements(&document.source)?);
         bytes = end..end;
         (format!("Require `{requirement}`"), format!(" {requirement}"))
     } else if help.starts_with("remove it,") && written == ")" {
@@ -123,5 +167,7 @@ fn fix(found: &Diagnostic, model: &[Rc<Document>]) -> Option<Value> {
     } else {
         return None;
     };
-    Some(json!({ "title": title, "kind": "quickfix", "edit": { "changes": { &document.uri: [document.edit(&bytes, &text)] } } }))
+    Some(
+        json!({ "title": title, "kind": "quickfix", "edit": { "changes": { &document.uri: [document.edit(&bytes, &text)] } } }),
+    )
 }

@@ -10,7 +10,10 @@ use clap::{Args, Parser};
 use super::search_options;
 use crate::command::solve::save;
 use crate::command::{output, watchdog};
-use crate::{Budget, Error, Event, Limits, Mode, Options, Outcome, Problem, Reason, Solution, Status, find_domain, number, read_file};
+use crate::{
+    Budget, Error, Event, Limits, Mode, Options, Outcome, Problem, Reason, Solution, Status, find_domain,
+    number, read_file,
+};
 
 const TRANSLATE_INPUT_ERROR: u8 = 31;
 const SEARCH_UNSUPPORTED: u8 = 34;
@@ -77,7 +80,10 @@ struct Driver {
 /// A whole number with one of the `units` behind it, or none for the `default`.
 fn quantity(text: &str, units: [(char, u64); 3], default: u64) -> Result<u64, String> {
     let text = text.to_ascii_lowercase();
-    let (digits, unit) = units.into_iter().find_map(|(letter, unit)| Some((text.strip_suffix(letter)?, unit))).unwrap_or((&text, default));
+    let (digits, unit) = units
+        .into_iter()
+        .find_map(|(letter, unit)| Some((text.strip_suffix(letter)?, unit)))
+        .unwrap_or((&text, default));
     digits.parse::<u64>().map(|count| count.saturating_mul(unit)).map_err(|error| error.to_string())
 }
 
@@ -95,28 +101,34 @@ fn refuse(message: &str, code: u8) -> u8 {
 }
 
 pub fn run(arguments: Arguments) -> u8 {
-    let driver = match Driver::try_parse_from([OsString::from("fast-downward.py")].into_iter().chain(arguments.words)) {
-        Ok(driver) => driver,
-        Err(error) => {
-            error.print().ok();
-            return if error.use_stderr() { DRIVER_INPUT_ERROR } else { 0 };
-        }
-    };
+    let driver =
+        match Driver::try_parse_from([OsString::from("fast-downward.py")].into_iter().chain(arguments.words))
+        {
+            Ok(driver) => driver,
+            Err(error) => {
+                error.print().ok();
+                return if error.use_stderr() { DRIVER_INPUT_ERROR } else { 0 };
+            }
+        };
     if driver.show_aliases {
         return output::answer(&(search_options::ALIASES.replace(' ', "\n") + "\n"), 0);
     }
     let mode = match (&driver.alias, &driver.search[..]) {
-        _ if driver.portfolio.is_some() => return refuse("planward cannot handle `--portfolio` and `--portfolio-bound`", SEARCH_UNSUPPORTED),
+        _ if driver.portfolio.is_some() => {
+            return refuse("planward cannot handle `--portfolio` and `--portfolio-bound`", SEARCH_UNSUPPORTED);
+        }
         (Some(alias), _) => match search_options::alias(alias) {
             Some(mode) => Some(mode),
             None => return refuse(&format!("unknown alias `{alias}`"), DRIVER_INPUT_ERROR),
         },
         (None, []) if driver.translate => None,
         (None, []) => return refuse("search needs --alias or --search", DRIVER_INPUT_ERROR),
-        (None, search) => match search_options::configuration(&[&driver.evaluator, search].concat().join(";")) {
-            Ok(mode) => Some(mode),
-            Err(what) => return refuse(&format!("planward cannot handle {what}"), SEARCH_UNSUPPORTED),
-        },
+        (None, search) => {
+            match search_options::configuration(&[&driver.evaluator, search].concat().join(";")) {
+                Ok(mode) => Some(mode),
+                Err(what) => return refuse(&format!("planward cannot handle {what}"), SEARCH_UNSUPPORTED),
+            }
+        }
     };
     driver.drive(mode)
 }
@@ -140,8 +152,13 @@ impl Log {
 
     fn plan(&self, problem: &Problem, solution: &Solution) -> String {
         let costs = problem.step_costs(&solution.steps);
-        let steps = solution.steps.iter().zip(costs).map(|(step, cost)| format!("{} {} ({})\n", step.name, step.arguments.join(" "), number::format(&cost)));
-        let totals = [format!("Plan length: {} step(s).", solution.steps.len()), format!("Plan cost: {}", number::format(&solution.cost))];
+        let steps = solution.steps.iter().zip(costs).map(|(step, cost)| {
+            format!("{} {} ({})\n", step.name, step.arguments.join(" "), number::format(&cost))
+        });
+        let totals = [
+            format!("Plan length: {} step(s).", solution.steps.len()),
+            format!("Plan cost: {}", number::format(&solution.cost)),
+        ];
         self.lines(&["Solution found!".to_owned()]) + &steps.collect::<String>() + &self.lines(&totals)
     }
 
@@ -150,7 +167,10 @@ impl Log {
         let (statistics, total) = (&outcome.statistics, self.0.elapsed().as_secs_f64());
         let (verdict, code) = match outcome.status {
             Status::Solved => ("Solution found.", 0),
-            Status::Unsolvable => ("Completely explored state space -- no solution!\nSearch stopped without finding a solution.", 11),
+            Status::Unsolvable => (
+                "Completely explored state space -- no solution!\nSearch stopped without finding a solution.",
+                11,
+            ),
             Status::Unknown(Reason::TimeLimit) => ("Time limit has been reached.", 23),
             Status::Unknown(Reason::MemoryLimit) => ("Memory limit has been reached.", 22),
             Status::Unknown(Reason::GaveUp) => ("Search stopped without finding a solution.", 12),
@@ -158,15 +178,28 @@ impl Log {
             _ => ("Search stopped without finding a solution.", 32),
         };
         let mut lines = Vec::from_iter((mode == Mode::Anytime).then(|| "Cumulative statistics:".to_owned()));
-        let counts = [("Expanded", statistics.expanded), ("Evaluated", statistics.evaluated), ("Generated", statistics.generated)];
+        let counts = [
+            ("Expanded", statistics.expanded),
+            ("Evaluated", statistics.evaluated),
+            ("Generated", statistics.generated),
+        ];
         lines.extend(counts.map(|(name, count)| format!("{name} {count} state(s).")));
         // Lab takes a total time as the sign of a search that ran to its end.
         if code < 20 {
-            lines.push(format!("Search time: {:.6}s", (statistics.seconds - statistics.preparation_seconds).max(0.0)));
+            lines.push(format!(
+                "Search time: {:.6}s",
+                (statistics.seconds - statistics.preparation_seconds).max(0.0)
+            ));
             lines.push(format!("Total time: {total:.6}s"));
         }
         let peak = Self::peak_kilobytes();
-        (format!("{}{verdict}\nPeak memory: {peak} KB\nsearch exit code: {code}\n\nINFO     Planner time: {total:.2}s\n", self.lines(&lines)), code)
+        (
+            format!(
+                "{}{verdict}\nPeak memory: {peak} KB\nsearch exit code: {code}\n\nINFO     Planner time: {total:.2}s\n",
+                self.lines(&lines)
+            ),
+            code,
+        )
     }
 }
 
@@ -174,7 +207,11 @@ impl Driver {
     fn load(&self, budget: &mut Budget) -> Result<Problem, Error> {
         let problem = read_file(&self.files[self.files.len() - 1])?;
         if problem.text().starts_with("begin_version") {
-            return Err(Error::new(Status::Unsupported, "unsupported", "planward cannot handle SAS input; give it the PDDL files"));
+            return Err(Error::new(
+                Status::Unsupported,
+                "unsupported",
+                "planward cannot handle SAS input; give it the PDDL files",
+            ));
         }
         let domain = if self.files.len() == 2 { self.files[0].clone() } else { find_domain(&self.files[0])? };
         let problem = Problem::read(vec![read_file(domain)?, problem], budget)?;
@@ -191,28 +228,51 @@ impl Driver {
     fn drive(&self, mode: Option<Mode>) -> u8 {
         let log = Log(Instant::now());
         let mut head = String::new();
-        for (who, time, memory) in [("planner", self.overall_time_limit, self.overall_memory_limit), ("search", self.time(), self.memory())] {
+        for (who, time, memory) in [
+            ("planner", self.overall_time_limit, self.overall_memory_limit),
+            ("search", self.time(), self.memory()),
+        ] {
             let time = time.map_or("None".to_owned(), |time| format!("{}s", time.as_secs()));
             let memory = memory.map_or("None".to_owned(), |bytes| format!("{} MB", bytes >> 20));
             head += &format!("INFO     {who} time limit: {time}\nINFO     {who} memory limit: {memory}\n");
         }
         output::answer(&head, 0);
-        let limits = Limits { time: self.time(), memory: self.memory(), cancel: watchdog::signals(), ..Limits::default() };
-        let budget = &mut Budget::new(limits).observe(|progress| _ = PEAK_MEMORY.fetch_max(progress.memory, Ordering::Relaxed));
-        let sas_file = self.sas_file.as_deref().or((self.keep_sas_file || mode.is_none()).then_some(Path::new("output.sas")));
+        let limits = Limits {
+            time: self.time(),
+            memory: self.memory(),
+            cancel: watchdog::signals(),
+            ..Limits::default()
+        };
+        let budget = &mut Budget::new(limits)
+            .observe(|progress| _ = PEAK_MEMORY.fetch_max(progress.memory, Ordering::Relaxed));
+        let sas_file = self
+            .sas_file
+            .as_deref()
+            .or((self.keep_sas_file || mode.is_none()).then_some(Path::new("output.sas")));
         let outputs = sas_file.map(Path::to_owned).into_iter().chain([self.plan_file.clone()]);
-        if outputs.filter_map(|path| path.canonicalize().ok()).any(|path| self.files.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path))) {
+        if outputs
+            .filter_map(|path| path.canonicalize().ok())
+            .any(|path| self.files.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)))
+        {
             return refuse("an output file is one of the inputs", DRIVER_INPUT_ERROR);
         }
         // As the driver does, so that no script takes an old plan for a new one.
         if mode.is_some() {
             let old = (1..).map(|number| self.numbered(number)).take_while(|path| path.is_file());
-            old.chain([self.plan_file.clone()]).filter(|path| path.is_file()).for_each(|path| _ = std::fs::remove_file(path));
+            old.chain([self.plan_file.clone()])
+                .filter(|path| path.is_file())
+                .for_each(|path| _ = std::fs::remove_file(path));
         }
         let translated = self.load(budget).and_then(|problem| {
             if let Some(path) = sas_file {
                 match problem.to_sas(budget) {
-                    Ok(text) if !save(path, &text) => return Err(Error::new(Status::InputError, "unwritable", "the SAS file could not be written")),
+                    Ok(text) if !save(path, &text) => {
+                        return Err(Error::new(
+                            Status::InputError,
+                            "unwritable",
+                            "the SAS file could not be written",
+                        ));
+                    }
                     Err(error) if mode.is_none() || error.status != Status::Unsolvable => return Err(error),
                     _ => {}
                 }
@@ -230,7 +290,11 @@ impl Driver {
             |_| 0,
         );
         // Lab counts anything on standard error as a failure, so warnings go to the log.
-        let warnings: String = translated.iter().flat_map(Problem::warnings).map(|warning| format!("{}\n", warning.plain)).collect();
+        let warnings: String = translated
+            .iter()
+            .flat_map(Problem::warnings)
+            .map(|warning| format!("{}\n", warning.plain))
+            .collect();
         translated.as_ref().err().inspect(|error| output::diagnostics(&error.diagnostics));
         let code = output::answer(&format!("{warnings}translate exit code: {code}\n\n"), code);
         match (translated, mode) {
@@ -249,16 +313,24 @@ impl Driver {
 
     fn search(&self, problem: &Problem, mode: Mode, budget: &mut Budget, log: &Log) -> u8 {
         let (is_anytime, mut plans, mut is_saved) = (mode == Mode::Anytime, 0, true);
-        let options = Options { mode: if is_anytime && self.portfolio_single_plan { Mode::First } else { mode }, ..Options::default() };
+        let options = Options {
+            mode: if is_anytime && self.portfolio_single_plan { Mode::First } else { mode },
+            ..Options::default()
+        };
         problem.solve_within(&options, budget, &mut |event| {
             let found = match event {
                 Event::Plan(solution) if is_anytime => Some(solution),
-                Event::Done(outcome) if outcome.status == Status::Solved && plans == 0 => outcome.solution.as_ref(),
+                Event::Done(outcome) if outcome.status == Status::Solved && plans == 0 => {
+                    outcome.solution.as_ref()
+                }
                 _ => None,
             };
             if let Some(solution) = found {
                 plans += 1;
-                is_saved &= save(&if is_anytime { self.numbered(plans) } else { self.plan_file.clone() }, &solution.to_string());
+                is_saved &= save(
+                    &if is_anytime { self.numbered(plans) } else { self.plan_file.clone() },
+                    &solution.to_string(),
+                );
                 output::answer(&log.plan(problem, solution), 0);
             }
             if let Event::Done(outcome) = event {

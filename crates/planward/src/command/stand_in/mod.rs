@@ -31,7 +31,9 @@ pub fn install(arguments: &Arguments, launcher: &Launcher) -> u8 {
     options.write(true).create_new(true);
     for (name, text) in [("fast-downward.py", python), ("popf", shell)] {
         let path = arguments.folder.join(name);
-        let written = std::fs::create_dir_all(&arguments.folder).and_then(|()| options.open(&path)).and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
+        let written = std::fs::create_dir_all(&arguments.folder)
+            .and_then(|()| options.open(&path))
+            .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
         if let Err(error) = written {
             output::remark(&format!("error: cannot write `{}`: {error}", path.display()));
             return output::WRITE_FAILED;

@@ -21,7 +21,10 @@ pub fn run(arguments: &Arguments) -> u8 {
     output::diagnostics(&outcome.diagnostics);
     let code = output::exit_code(outcome.status);
     let Some(solution) = outcome.solution.filter(|_| outcome.status == Status::Solved) else {
-        return output::answer(if outcome.status == Status::Unsolvable { ";; Problem unsolvable!\n" } else { "" }, code);
+        return output::answer(
+            if outcome.status == Status::Unsolvable { ";; Problem unsolvable!\n" } else { "" },
+            code,
+        );
     };
     let mut text = format!(
         ";;;; Solution Found\n; States evaluated: {}\n; Cost: {}\n; Time {:.2}\n",
@@ -32,18 +35,26 @@ pub fn run(arguments: &Arguments) -> u8 {
     // Both parsers need a time and a duration on every step. POPF gives an instantaneous action 0.001.
     for (place, step) in solution.steps.iter().enumerate() {
         let timing = step.timing.as_deref();
-        let start = timing.map_or_else(|| format!("{:.3}", place as f64 * 0.002), |timing| crate::format_time(&timing.start));
-        let duration = timing.and_then(|timing| timing.duration.as_ref()).map_or("0.001".to_owned(), crate::format_time);
+        let start = timing.map_or_else(
+            || format!("{:.3}", place as f64 * 0.002),
+            |timing| crate::format_time(&timing.start),
+        );
+        let duration =
+            timing.and_then(|timing| timing.duration.as_ref()).map_or("0.001".to_owned(), crate::format_time);
         _ = writeln!(text, "{start}: {step}  [{duration}]");
     }
     output::answer(&text, code)
 }
 
 fn solve(words: &[OsString]) -> Result<Outcome, Error> {
-    let (flags, files): (Vec<_>, Vec<_>) = words.iter().partition(|word| word.to_string_lossy().starts_with('-'));
+    let (flags, files): (Vec<_>, Vec<_>) =
+        words.iter().partition(|word| word.to_string_lossy().starts_with('-'));
     let refusal = |status, message: &str| Err(Error::new(status, "usage", message));
     if flags.iter().any(|flag| *flag == "-r") || files.len() == 3 {
-        return refusal(Status::Unsupported, "`-r`, which lifts a partial order from a plan, is not offered; see `planward deorder`");
+        return refusal(
+            Status::Unsupported,
+            "`-r`, which lifts a partial order from a plan, is not offered; see `planward deorder`",
+        );
     }
     if files.len() != 2 {
         return refusal(Status::UsageError, "usage: planward popf [FLAGS] DOMAIN PROBLEM");

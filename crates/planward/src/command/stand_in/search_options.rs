@@ -3,8 +3,19 @@
 use crate::Mode;
 
 /// Evaluators whose estimates can exceed the true cost.
-const INADMISSIBLE: [&str; 9] = ["add", "cea", "cg", "ff", "goalcount", "landmark_sum", "lmcount", "sum", "weight"];
-const SEARCHES: [&str; 9] = ["astar", "eager", "eager_greedy", "eager_wastar", "ehc", "iterated", "lazy", "lazy_greedy", "lazy_wastar"];
+const INADMISSIBLE: [&str; 9] =
+    ["add", "cea", "cg", "ff", "goalcount", "landmark_sum", "lmcount", "sum", "weight"];
+const SEARCHES: [&str; 9] = [
+    "astar",
+    "eager",
+    "eager_greedy",
+    "eager_wastar",
+    "ehc",
+    "iterated",
+    "lazy",
+    "lazy_greedy",
+    "lazy_wastar",
+];
 
 pub const ALIASES: &str = "lama lama-first seq-opt-bjolp seq-opt-fdss-1 seq-opt-fdss-2 seq-opt-fdss-2023 seq-opt-lmcut \
     seq-opt-merge-and-shrink seq-sat-fd-autotune-1 seq-sat-fd-autotune-2 seq-sat-fdss-1 seq-sat-fdss-2 seq-sat-fdss-2014 \
@@ -22,8 +33,12 @@ pub fn alias(name: &str) -> Option<Mode> {
 pub fn configuration(configuration: &str) -> Result<Mode, String> {
     let text = configuration.to_ascii_lowercase().replace(char::is_whitespace, "");
     let words: Vec<_> = text.split(['(', ')', '[', ']', ',', ';']).collect();
-    let called: Vec<_> = text.split_inclusive('(').filter_map(|part| part.strip_suffix('(')?.rsplit([')', '[', ',', '=', ';']).next()).collect();
-    let search = *called.iter().find(|name| SEARCHES.contains(name)).ok_or(format!("the search `{configuration}`"))?;
+    let called: Vec<_> = text
+        .split_inclusive('(')
+        .filter_map(|part| part.strip_suffix('(')?.rsplit([')', '[', ',', '=', ';']).next())
+        .collect();
+    let search =
+        *called.iter().find(|name| SEARCHES.contains(name)).ok_or(format!("the search `{configuration}`"))?;
     let is_admissible = !called.iter().any(|name| INADMISSIBLE.contains(name));
     let is_unweighted = words.iter().all(|word| word.strip_prefix("w=").is_none_or(|weight| weight == "1"));
     let mode = match search {
@@ -31,7 +46,12 @@ pub fn configuration(configuration: &str) -> Result<Mode, String> {
         "astar" if is_admissible => Mode::Optimal,
         "eager_wastar" if is_admissible && is_unweighted => Mode::Optimal,
         // An open list that is ordered by path cost spells out A* or uniform-cost search.
-        "eager" if called.contains(&"g") && called.iter().all(|name| *name == "sum" || !INADMISSIBLE.contains(name)) => Mode::Optimal,
+        "eager"
+            if called.contains(&"g")
+                && called.iter().all(|name| *name == "sum" || !INADMISSIBLE.contains(name)) =>
+        {
+            Mode::Optimal
+        }
         _ => Mode::First,
     };
     for (key, value) in words.iter().filter_map(|word| word.split_once('=')) {
