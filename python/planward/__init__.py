@@ -27,12 +27,12 @@ from ._formula import (
     when,
 )
 from ._knowledge import Goal, KnowledgeBase, Updates
+from ._language import Translation, plan_from_request
+from ._many import solve_many, solve_portfolio
 from ._mdp import MdpResult, evaluate_mdp, solve_mdp
 from ._model import Model
 from ._plan import Decomposition, Picture, Plan, Refinement, Step
 from ._policy import Execution, Interval, Policy, Simulation, World
-from ._language import Translation, plan_from_request
-from ._many import solve_many, solve_portfolio
 from ._problem import Problem, check, explain, format_pddl, solve, validate
 from ._result import Progress, Result, Validation, Violation
 from ._schema import Action, Method, Network, Symbol, Type

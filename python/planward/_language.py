@@ -112,5 +112,7 @@ def plan_from_request(
         if not isinstance(attempt, str):
             return Translation(attempt[0], texts["domain"], texts["problem"], attempt[1], None, transcript)
         feedback, written = attempt, "\n".join(text for part, text in texts.items() if part not in fixed)
-        prompt = f"{task}\nYour PDDL so far:\n{written}\nWhat is wrong with it:\n{feedback}\n\nWrite it again, repaired."
+        prompt = (
+            f"{task}\nYour PDDL so far:\n{written}\nWhat is wrong with it:\n{feedback}\n\nWrite it again, repaired."
+        )
     return Translation(None, texts.get("domain"), texts.get("problem"), None, feedback, transcript)

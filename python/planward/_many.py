@@ -70,7 +70,9 @@ def _submitted(executor: Any, calls: Iterable[tuple[Any, ...]], threads: int) ->
     from concurrent.futures import ThreadPoolExecutor
 
     futures: list[Future[Result]] = []
-    pool: Executor = executor.get_executor(pure=False) if _is_dask(executor) else executor or ThreadPoolExecutor(threads)
+    pool: Executor = (
+        executor.get_executor(pure=False) if _is_dask(executor) else executor or ThreadPoolExecutor(threads)
+    )
     try:
         futures.extend(pool.submit(_work, *call) for call in calls)
         yield futures

@@ -10,6 +10,7 @@ mod delivery;
 mod diagnostics;
 mod durability;
 mod explanations;
+mod files;
 mod generate;
 mod hierarchy;
 mod hierarchy_oracle;

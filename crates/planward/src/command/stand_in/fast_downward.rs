@@ -115,7 +115,10 @@ pub fn run(arguments: Arguments) -> u8 {
     }
     let mode = match (&driver.alias, &driver.search[..]) {
         _ if driver.portfolio.is_some() => {
-            return refuse("planward cannot handle `--portfolio` and `--portfolio-bound`", SEARCH_UNSUPPORTED);
+            return refuse(
+                "planward cannot handle `--portfolio` and `--portfolio-bound`",
+                SEARCH_UNSUPPORTED,
+            );
         }
         (Some(alias), _) => match search_options::alias(alias) {
             Some(mode) => Some(mode),
