@@ -80,7 +80,7 @@ class KnowledgeBase(Updates):
     """
 
     def __init__(self, problem: Problem | None = None, path: str | os.PathLike[str] | None = None) -> None:
-        self._native = _core.Knowledge(problem and problem._native, path, None)
+        self._native = _core.Knowledge(None if problem is None else problem._native, path, None)
 
     def update(self, updates: Iterable[Mapping[str, Any]]) -> None:
         """Makes all the updates, which are given in their JSON form, or none."""

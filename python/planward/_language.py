@@ -60,7 +60,7 @@ def _attempt(texts: dict[str, str], options: dict[str, Any]) -> tuple[Result, st
     """The solved result with the task in words, or the feedback."""
     if missing := [part for part in ("domain", "problem") if part not in texts]:
         return " ".join(f"The answer has no `(define ({part} ...) ...)`." for part in missing)
-    limits = {key: options.get(key) for key in ("time_limit", "memory_limit")}
+    limits: dict[str, Any] = {key: options.get(key) for key in ("time_limit", "memory_limit")}
     try:
         problem = Problem(texts["domain"], texts["problem"])
         if lacking := [str(warning) for warning in problem.warnings if warning.code == "no-goal"]:
