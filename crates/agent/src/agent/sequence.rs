@@ -96,8 +96,9 @@ impl Review<'_, '_> {
         Ok(None)
     }
 
-    /// The restrictions to try in turn: each of the least busy agents alone, and then all of them.
-    fn restrictions(&self) -> Vec<Restriction> {
+    /// The restrictions to try in turn: the agents of the `broken` steps, who may be halfway there; each of the least
+    /// busy alone; and then all of them.
+    fn restrictions(&self, broken: &[Task]) -> Vec<Restriction> {
         let mut loads = FxHashMap::<_, usize>::default();
         let steps = self
             .agent
@@ -115,17 +116,35 @@ impl Review<'_, '_> {
             resting: crew.iter().copied().filter(|other| other != agent).collect(),
             ..self.restriction.clone()
         };
-        crew.iter().take(VOLUNTEERS).map(alone).chain([self.restriction.clone()]).collect()
+        let involved: Vec<_> = broken
+            .iter()
+            .filter_map(|task| monitor::step(self.interpreter, &task.action).ok())
+            .flat_map(|step| step.arguments)
+            .collect();
+        let others: Vec<_> = crew.iter().copied().filter(|agent| !involved.contains(agent)).collect();
+        let former = (others.len() < crew.len())
+            .then(|| Restriction { resting: others.into_iter().collect(), ..self.restriction.clone() });
+        former
+            .into_iter()
+            .chain(crew.iter().take(VOLUNTEERS).map(alone))
+            .chain([self.restriction.clone()])
+            .collect()
     }
 
     /// Plans for conditions after the steps `kept`, or says why there is no plan.
-    fn extend(&mut self, goals: &[String], kept: Vec<Task>) -> Result<Option<String>, Error> {
+    fn extend(
+        &mut self,
+        goals: &[String],
+        kept: Vec<Task>,
+        broken: &[Task],
+    ) -> Result<Option<String>, Error> {
         let (start, mut reason) = (
             Trace::new(self.interpreter, &self.state, kept.clone(), &self.restriction.banned, self.budget)?
                 .state,
             String::new(),
         );
-        for restriction in if kept.is_empty() { self.restrictions() } else { vec![self.restriction.clone()] }
+        for restriction in
+            if kept.is_empty() { self.restrictions(broken) } else { vec![self.restriction.clone()] }
         {
             match self.agent.search(self.agent.model_for(&start, goals)?, &restriction, self.budget)? {
                 Ok(outcome) => {
@@ -137,7 +156,7 @@ impl Review<'_, '_> {
                 Err(why) => reason = why,
             }
         }
-        if kept.is_empty() { Ok(Some(reason)) } else { self.extend(goals, Vec::new()) }
+        if kept.is_empty() { Ok(Some(reason)) } else { self.extend(goals, Vec::new(), broken) }
     }
 
     fn admit_found(&mut self, goals: &[String], tasks: Vec<Task>) -> Result<Option<String>, Error> {
@@ -202,11 +221,11 @@ impl Review<'_, '_> {
     /// Adds a part to the plan. Goals that cannot be reached together are tried one by one.
     fn add(&mut self, Part { goals, tasks }: Part, is_new: bool) -> Result<(), Error> {
         let is_condition = matches!(self.aim(&goals[0]), Aim::Condition(_));
-        let broken = if is_condition { Vec::new() } else { tasks.clone() };
+        let broken = if is_condition && self.crew.len() < 2 { Vec::new() } else { tasks.clone() };
         let kept = if is_new && !is_condition { Some(Vec::new()) } else { self.admit(&goals, tasks)? };
         let Some(kept) = kept else { return Ok(()) };
         let Some(reason) =
-            (if is_condition { self.extend(&goals, kept)? } else { self.refine(&goals, &broken)? })
+            (if is_condition { self.extend(&goals, kept, &broken)? } else { self.refine(&goals, &broken)? })
         else {
             return Ok(());
         };

@@ -105,11 +105,12 @@ pub fn declarations(
     budget.tick(model.objects.len() * (1 + ranges.len()))?;
 
     let named = |name: &str, span: Span| (format!("`{name}`"), span);
+    // A derived predicate may be there for queries.
     let predicates = model
         .predicates
         .iter()
         .zip(&uses.predicates)
-        .filter(|(own, is_used)| !**is_used && (own.stratum.is_none() || !model.problem_name.is_empty()));
+        .filter(|(own, is_used)| !**is_used && own.stratum.is_none());
     let functions =
         model.functions.iter().zip(&uses.functions).filter(|(own, is_used)| !**is_used && !own.changes);
     let is_idle = |object| {

@@ -25,7 +25,8 @@ use clap::{Args, CommandFactory, Parser};
 
 /// A fast automated planner whose every answer is checked.
 #[derive(Parser)]
-#[command(name = "planward", version)]
+// Building the options of every subcommand would be a tenth of a small solve.
+#[command(name = "planward", version, defer = true)]
 enum Command {
     /// Find a plan or a policy, or prove that there is none
     Solve(solve::Arguments),

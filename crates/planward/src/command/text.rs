@@ -149,5 +149,9 @@ pub fn new(arguments: &NewArguments) -> u8 {
     if !files.iter().all(|(path, text)| save(path, text)) {
         return output::WRITE_FAILED;
     }
-    output::answer(&format!("Try: planward solve {} {}\n", files[0].0.display(), files[1].0.display()), 0)
+    let options = if matches!(arguments.kind, Example::Probabilistic) { " --discount 0.999" } else { "" };
+    output::answer(
+        &format!("Try: planward solve {} {}{options}\n", files[0].0.display(), files[1].0.display()),
+        0,
+    )
 }

@@ -388,3 +388,20 @@ fn a_pomdp_policy_listens_before_it_acts() {
     });
     assert!(escapes.count() >= 17);
 }
+
+#[test]
+fn a_robot_that_is_halfway_keeps_its_request_when_its_route_breaks() {
+    let hospital = example("hospital").revise("(:goal (and))", &mut Budget::default()).unwrap();
+    let mut agent = agent_with(&hospital, Some("robot"));
+    assert!(
+        change(&mut agent, &[goal("(stocked surgery medicine)")])
+            .unwrap()
+            .1
+            .iter()
+            .all(|step| step.contains(" r1 "))
+    );
+    Simulated { failure_rate: 0.0, seed: 0 }.step(&mut agent).unwrap();
+    assert_eq!(agent.dispatch().unwrap()[0].action, "(load r1 medicine pharmacy)");
+    let (_, added) = change(&mut agent, &[tell("(not (works main))")]).unwrap();
+    assert!(added.iter().all(|step| step.contains(" r1 ")), "{added:?}");
+}

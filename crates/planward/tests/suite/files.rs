@@ -14,7 +14,7 @@ fn formatted(text: &str) -> String {
 #[test]
 fn formatting_keeps_the_model_and_the_comments_and_is_idempotent() {
     let mut random = fastrand::Rng::with_seed(1);
-    for case in cases(60) {
+    for case in cases(200) {
         let mut notes = 0;
         let messy = case.texts.clone().map(|text| {
             let mut gap = || match random.usize(..14) {
@@ -58,7 +58,7 @@ fn fmt_lays_out_one_line_and_leaves_a_broken_file_alone() {
 #[test]
 fn ground_pddl_has_the_cheapest_cost_that_brute_force_finds() {
     let mut solved = 0;
-    for case in cases(300) {
+    for case in cases(1000) {
         let texts = Problem::from_text(&case.texts[0], &case.texts[1])
             .unwrap()
             .to_ground_pddl(&mut Budget::default());

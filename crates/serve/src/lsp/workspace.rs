@@ -36,21 +36,17 @@ impl Workspace {
         files
     }
 
-    fn domain_path(&mut self, problem: &Path, wanted: &str) -> Result<PathBuf, Error> {
+    /// The files that define a domain and lie near `problem`, or are open.
+    fn domains(&mut self, problem: &Path) -> Vec<(PathBuf, Outline)> {
         let saved = self.shelf.around(problem);
-        let mut files = self.with_open(saved);
-        // An open file that lies elsewhere counts only by the name of its domain.
-        let is_near =
-            |path: &Path| problem.ancestors().skip(1).take(2).any(|folder| path.parent() == Some(folder));
-        files.retain(|(path, outline)| is_near(path) || outline.domain.as_deref() == Some(wanted));
-        domain_for(problem, wanted, &files)
+        self.with_open(saved).into_iter().filter(|(_, outline)| outline.domain.is_some()).collect()
     }
 
     /// The document, after its domain if that is in another file.
     pub fn model(&mut self, document: &Rc<Document>) -> Result<Vec<Rc<Document>>, Error> {
         let domain = match &document.outline {
             Outline { domain: None, problem: Some(wanted) } => {
-                Some(self.domain_path(document.path(), wanted)?)
+                Some(choose(document.path(), wanted, &self.domains(document.path()))?)
             }
             _ => None,
         };
@@ -72,10 +68,15 @@ impl Workspace {
             .chain(below)
             .flat_map(|folder| self.shelf.list(&folder))
             .collect();
-        let mut family = vec![domain.clone()];
+        let (mut family, mut domains) = (vec![domain.clone()], BTreeMap::new());
         for (path, outline) in self.with_open(saved) {
             if let Outline { domain: None, problem: Some(wanted) } = outline
-                && self.domain_path(&path, &wanted).is_ok_and(|found| found == domain.path())
+                && choose(
+                    &path,
+                    &wanted,
+                    domains.entry(path.with_file_name("")).or_insert_with(|| self.domains(&path)),
+                )
+                .is_ok_and(|found| found == domain.path())
             {
                 family.extend(self.document(&path));
             }
@@ -114,6 +115,15 @@ impl Workspace {
             .map(|found| shown(found, &model, found.severity))
             .collect()
     }
+}
+
+/// An open file that lies elsewhere counts only by the name of its domain.
+fn choose(problem: &Path, wanted: &str, domains: &[(PathBuf, Outline)]) -> Result<PathBuf, Error> {
+    let is_near =
+        |path: &Path| problem.ancestors().skip(1).take(2).any(|folder| path.parent() == Some(folder));
+    let files =
+        domains.iter().filter(|(path, outline)| is_near(path) || outline.domain.as_deref() == Some(wanted));
+    domain_for(problem, wanted, &files.cloned().collect::<Vec<_>>())
 }
 
 /// A diagnostic for the last document of `model`. One from the domain stands where the problem names that.
