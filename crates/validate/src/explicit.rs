@@ -63,18 +63,32 @@ pub fn certify(model: &Explicit, guess: &[f64], choices: &[u32], discount: f64) 
 }
 
 /// For each node of a controller its alpha vector: what it earns from each state. The discount is below one.
+///
+/// A `guess` at the vectors only saves time: the error is bounded whatever it is, and is about `slack` at most.
 pub fn evaluate_controller(
     model: &Explicit,
     nodes: &[ControllerNode],
     discount: f64,
+    guess: Option<Vec<f64>>,
+    slack: f64,
     budget: &mut Budget,
 ) -> Result<Values, Stop> {
     let (states, actions) = (model.states.count, model.actions.count);
     budget.reserve(8 * states * nodes.len())?;
-    let (mut values, mut ahead, mut error, reach) =
-        (vec![0.0; states * nodes.len()], vec![0.0; states], 0f64, discount / (1.0 - discount));
+    let (mut values, mut ahead, mut error, reach) = (
+        guess.unwrap_or_else(|| vec![0.0; states * nodes.len()]),
+        vec![0.0; states],
+        0f64,
+        discount / (1.0 - discount),
+    );
     let (component, components) =
         sorted_components(&nodes.iter().map(|node| node.next.iter().copied()).collect());
+    let tolerance = (slack
+        / (1 + components
+            .iter()
+            .filter(|members| members.len() > 1 || nodes[members[0] as usize].next.contains(&members[0]))
+            .count()) as f64)
+        .max(1e-10);
     for (own, members) in components.iter().enumerate() {
         let stays = || {
             members
@@ -118,7 +132,7 @@ pub fn evaluate_controller(
             }
             if !has_loop {
                 break;
-            } else if reach * (most - least) <= 1e-10 || most - least <= 16.0 * f64::EPSILON * size {
+            } else if reach * (most - least) <= tolerance || most - least <= 16.0 * f64::EPSILON * size {
                 places.for_each(|place| values[place] += reach * least.midpoint(most));
                 error += reach * (most - least) / 2.0;
                 break;

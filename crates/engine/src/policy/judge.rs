@@ -136,7 +136,9 @@ pub fn evaluate_explicit(
 ) -> Result<Result<(Worth, Vec<f64>), String>, Error> {
     let discount = discount_of(model, policy.discount, policy.horizon)?;
     let mut found = match align(model, &policy.form) {
-        Ok(PolicyForm::Controller { nodes, .. }) => evaluate_controller(model, &nodes, discount, budget)?,
+        Ok(PolicyForm::Controller { nodes, .. }) => {
+            evaluate_controller(model, &nodes, discount, None, 0.0, budget)?
+        }
         Ok(PolicyForm::States { choices, .. }) => match (policy.horizon, &choices[..]) {
             (None, [choices]) => evaluate_choices(model, choices, discount, budget)?,
             (Some(horizon), [choices]) => {

@@ -217,13 +217,17 @@ fn solve(model: &Explicit, options: &Options, budget: &mut Budget) -> Result<Out
     if is_hidden {
         let mut search = PointBased::new(model, discount, budget)?;
         let stop = budget.leaving(RESERVE, |budget| search.run(0.99 * options.epsilon(), budget)).err();
-        let (nodes, upper, history) =
-            (search.controller(), search.bounds()[1], std::mem::take(&mut search.history));
+        let ((nodes, guess), [lower, upper], history) =
+            (search.controller(), search.bounds(), std::mem::take(&mut search.history));
         (outcome.statistics.expanded, outcome.statistics.found_by) =
             (search.beliefs() as u64, "point-based search");
         drop(search);
         budget.phase("validating");
-        let own = afterwards(stop, budget, |budget| evaluate_controller(model, &nodes, discount, budget))?;
+        // Judging loops to the last digit can take longer than finding them, and than the time that is left.
+        let slack = 0.005 * (upper - lower);
+        let own = afterwards(stop, budget, |budget| {
+            evaluate_controller(model, &nodes, discount, Some(guess), slack, budget)
+        })?;
         let start = model.at_start(&own.values[..model.states.count]);
         let worth = Worth::of_rewards([start - own.error, start + own.error], upper, model.is_cost);
         let form = PolicyForm::Controller {

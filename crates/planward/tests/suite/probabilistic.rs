@@ -436,3 +436,30 @@ fn the_command_solves_validates_draws_and_exports_a_pomdp() {
     assert!(with(&["draw", "convergence"], &[]).stdout.contains("<polyline"));
     assert_eq!(with(&["solve"], &["--discount", "1"]).code, 34);
 }
+
+#[test]
+fn a_controller_is_judged_within_its_error_whatever_the_guess() {
+    let (source, budget) =
+        (planward::read_file(root().join("examples/tiger/model.pomdp")).unwrap(), &mut Budget::default());
+    let (model, mut random) =
+        (planward_pddl::read_cassandra(&source, budget).unwrap().unwrap(), fastrand::Rng::with_seed(0));
+    for _ in 0..200 {
+        let node = |_| planward::ControllerNode {
+            action: random.u32(..3),
+            next: vec![random.u32(..6), random.u32(..6)],
+        };
+        let nodes: Vec<_> = (0..6).map(node).collect();
+        let guess = (0..12).map(|_| 2000.0 * random.f64() - 1000.0).collect();
+        let [exact, rough] = [(None, 0.0), (Some(guess), 1.0)].map(|(guess, slack)| {
+            planward_validate::evaluate_controller(&model, &nodes, 0.95, guess, slack, budget).unwrap()
+        });
+        assert!(rough.error <= 1.0);
+        assert!(
+            exact
+                .values
+                .iter()
+                .zip(&rough.values)
+                .all(|(exact, own)| (exact - own).abs() <= rough.error + 1e-8)
+        );
+    }
+}

@@ -124,8 +124,8 @@ impl Lower {
         self.pruned_at = self.active.len().max(64);
     }
 
-    /// The nodes that `root` reaches, with it as the first.
-    pub fn controller(&self, root: u32) -> Vec<ControllerNode> {
+    /// The nodes that `root` reaches, with it as the first, and their vectors.
+    pub fn controller(&self, root: u32) -> (Vec<ControllerNode>, Vec<f64>) {
         let (mut places, mut found, mut nodes) = (vec![u32::MAX; self.nodes.len()], vec![root], Vec::new());
         places[root as usize] = 0;
         while let Some(node) = found.get(nodes.len()).map(|&node| &self.nodes[node as usize]) {
@@ -138,6 +138,6 @@ impl Lower {
             };
             nodes.push(ControllerNode { action: node.action, next: node.next.iter().map(place).collect() });
         }
-        nodes
+        (nodes, found.iter().flat_map(|&node| self.vector(node)).copied().collect())
     }
 }

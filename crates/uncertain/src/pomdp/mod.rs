@@ -100,8 +100,8 @@ impl<'a> PointBased<'a> {
         self.nodes.len()
     }
 
-    /// The controller that earns the lower bound.
-    pub fn controller(&self) -> Vec<ControllerNode> {
+    /// The controller that earns the lower bound, and its nodes' vectors in a row.
+    pub fn controller(&self) -> (Vec<ControllerNode>, Vec<f64>) {
         self.lower.controller(self.nodes[0].lower.0)
     }
 
