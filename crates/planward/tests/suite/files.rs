@@ -58,7 +58,7 @@ fn fmt_lays_out_one_line_and_leaves_a_broken_file_alone() {
 #[test]
 fn ground_pddl_has_the_cheapest_cost_that_brute_force_finds() {
     let mut solved = 0;
-    for case in cases(1000) {
+    for case in cases(3000) {
         let texts = Problem::from_text(&case.texts[0], &case.texts[1])
             .unwrap()
             .to_ground_pddl(&mut Budget::default());
