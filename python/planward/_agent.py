@@ -96,7 +96,9 @@ class Agent(KnowledgeBase):
         on_event: Callable[[Event], object] | None = None,
         **options: Any,
     ) -> None:
-        self._native = _core.Knowledge(None if problem is None else problem._native, path, (agents, attempts, planning_time, options))
+        self._native = _core.Knowledge(
+            None if problem is None else problem._native, path, (agents, attempts, planning_time, options)
+        )
         self.on_event = on_event
 
     def _heard(self, reply: tuple[Any, list[tuple[str, dict[str, Any]]]]) -> Any:
