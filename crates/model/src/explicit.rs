@@ -163,6 +163,9 @@ pub struct Explicit<'a> {
 }
 
 impl Explicit<'_> {
+    /// The greatest size of a reward. Sums of larger ones could overflow, and pass for infinite.
+    pub const MAX_REWARD: f64 = 1e100;
+
     /// The most entries in a matrix, and the most rows.
     pub const MAX_ENTRIES: usize = 1 << 30;
 
@@ -207,6 +210,12 @@ impl Explicit<'_> {
                 || format!("state `{}` and action `{}`", self.states.name(state), self.actions.name(action));
             if reward.is_nan() || reward == f64::INFINITY {
                 return Err(format!("the reward for {} is {reward}", place()));
+            } else if reward.is_finite() && reward.abs() > Self::MAX_REWARD {
+                return Err(format!(
+                    "the reward for {} is beyond the limit of {:e}",
+                    place(),
+                    Self::MAX_REWARD
+                ));
             } else if action == 0
                 && self.rewards[row..row + actions].iter().all(|&reward| reward == f64::NEG_INFINITY)
             {

@@ -119,6 +119,9 @@ pub fn list_pomdp(
             pomdp.rewards.to_mut().push(reward);
         }
     }
+    if !pomdp.rewards.iter().all(|reward| reward.abs() <= Explicit::MAX_REWARD) {
+        return Err(Stop::Memory);
+    }
     let worst = pomdp.rewards.iter().copied().fold(0.0, f64::min) / (1.0 - discount);
     failures.into_iter().for_each(|row| pomdp.rewards.to_mut()[row] = worst);
     pomdp.start.resize(states.len(), 0.0);

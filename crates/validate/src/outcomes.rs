@@ -109,6 +109,30 @@ impl<'a> Interpreter<'a> {
         self.take(state, step, None, budget)
     }
 
+    /// Whether any step has [`Self::outcomes`] in `state`.
+    pub(crate) fn can_act(&self, state: &State, budget: &mut Budget) -> Result<bool, Stop> {
+        for (id, action) in planward_model::ActionId::all(self.model.actions.len()).zip(&self.model.actions) {
+            let parameters: Vec<_> = planward_model::VariableId::all(action.arity).collect();
+            let (guard, frame) =
+                (Some((&action.precondition, true)), &mut Frame::new(&action.variables, &[]));
+            if Evaluation::new(self, state, budget).any(
+                &parameters,
+                guard,
+                frame,
+                &mut |evaluation, frame| {
+                    let arguments = frame.binding[..action.arity].iter().copied().collect();
+                    Ok(evaluation.holds(&action.precondition, frame)?
+                        && self
+                            .outcomes(state, &GroundAction { action: id, arguments }, evaluation.budget)?
+                            .is_some())
+                },
+            )? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// One of the [`Self::outcomes`], drawn by their probabilities.
     pub fn sample(
         &self,

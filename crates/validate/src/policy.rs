@@ -162,12 +162,18 @@ struct Walk {
     is_goal: Vec<bool>,
     /// Each state's first parent, with the step from there and what that changed.
     arrivals: Vec<(usize, Option<GroundAction>, Vec<Literal>)>,
-    /// A state where the policy stops although something could be done, or where it takes a step that it cannot.
+    /// A state where the policy takes a step that it cannot.
     misstep: Option<(usize, GroundAction)>,
 }
 
 impl Walk {
-    fn new(interpreter: &Interpreter, lookup: &Lookup, budget: &mut Budget) -> Result<Self, Stop> {
+    /// If the policy `must_act`, it gets minus infinity for stopping where something can be done.
+    fn new(
+        interpreter: &Interpreter,
+        lookup: &Lookup,
+        must_act: bool,
+        budget: &mut Budget,
+    ) -> Result<Self, Stop> {
         let is_consulted = interpreter.model.consulted_functions();
         let (scoring, mut walk, mut atoms) = (
             Scoring::with(interpreter, &is_consulted),
@@ -197,7 +203,12 @@ impl Walk {
             if outcomes.is_none() {
                 walk.misstep = walk.misstep.or(action.map(|action| (node, action.clone())));
             }
-            let (mut row, mut reward) = (Vec::new(), 0.0);
+            let gives_up = must_act
+                && node > 0
+                && !is_goal
+                && action.is_none()
+                && interpreter.can_act(&state, budget)?;
+            let (mut row, mut reward) = (Vec::new(), if gives_up { f64::NEG_INFINITY } else { 0.0 });
             for (probability, change) in outcomes.unwrap_or_default() {
                 budget.tick(200 + 30 * state.atoms.len())?;
                 let (next, gain) = scoring.after(&state, &change);
@@ -318,7 +329,7 @@ pub fn validate_policy(
         if crate::closure::is_closed(&interpreter, &lookup, guarantee, budget)? {
             return Ok(());
         }
-        Walk::new(&interpreter, &lookup, budget)?.check(model, Some(guarantee))
+        Walk::new(&interpreter, &lookup, false, budget)?.check(model, Some(guarantee))
     };
     Failure::split(check())
 }
@@ -341,7 +352,9 @@ pub fn evaluate_policy(
         {
             return Ok([prize; 2]);
         }
-        let mut walk = Walk::new(&interpreter, &lookup, budget)?;
+        // With a discount, stopping is no choice: it would beat every policy where all steps lose.
+        let must_act = objective == Objective::Reward && discount < 1.0;
+        let mut walk = Walk::new(&interpreter, &lookup, must_act, budget)?;
         walk.check(model, None)?;
         for (node, reward) in walk.rewards.iter_mut().enumerate().skip(1) {
             *reward = match objective {

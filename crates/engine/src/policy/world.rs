@@ -34,12 +34,17 @@ pub struct World<'a> {
     interpreter: Interpreter<'a>,
     is_consulted: Vec<bool>,
     starts: Option<InitialStates<'a>>,
+    /// With probabilities the initial states are equally likely, and only a list of them can be drawn from that way.
+    listed_starts: Vec<planward_validate::State>,
     actions: Lazy<Vec<GroundAction>>,
     random: fastrand::Rng,
     state: planward_validate::State,
     /// The state of an explicit model, unless the run has ended.
     place: Option<usize>,
 }
+
+/// No POMDP with more initial states can be solved.
+const MAX_STARTS: usize = 1 << 24;
 
 fn draw(entries: impl Iterator<Item = (usize, f64)>, random: &mut fastrand::Rng) -> Option<usize> {
     let mut rest = random.f64();
@@ -56,7 +61,8 @@ impl Problem {
         if self.model.uncertainty().is_none() {
             self.require_sequences("a simulated world")?;
         }
-        let starts = (!self.model.doubts.is_empty()).then(|| self.initial_states(budget)).transpose()?;
+        let mut starts = (!self.model.doubts.is_empty()).then(|| self.initial_states(budget)).transpose()?;
+        let listed = starts.take_if(|_| self.is_probabilistic()).map(|all| all.list(MAX_STARTS, budget));
         let (interpreter, is_consulted) = (Interpreter::new(&self.model), self.model.consulted_functions());
         Ok(World {
             problem: self,
@@ -64,6 +70,7 @@ impl Problem {
             interpreter,
             is_consulted,
             starts,
+            listed_starts: listed.transpose()?.unwrap_or_default(),
             actions: Lazy::default(),
             random: fastrand::Rng::with_seed(0),
             place: None,
@@ -184,8 +191,10 @@ impl<'a> World<'a> {
                 Percept::Place(self.place.unwrap_or(0))
             });
         }
-        let sampled =
-            self.starts.as_mut().map(|starts| starts.sample(&mut self.random, budget)).transpose()?.flatten();
+        let sampled = match &mut self.starts {
+            Some(starts) => starts.sample(&mut self.random, budget)?,
+            None => self.random.choice(&self.listed_starts).cloned(),
+        };
         let (state, chance) = (
             sampled.unwrap_or_else(|| self.interpreter.initial_state()),
             self.interpreter.sample_beginning(&mut self.random, budget)?,

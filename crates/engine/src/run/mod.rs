@@ -134,7 +134,7 @@ impl Run<'_> {
             return Ok(self.refuse(&refusal));
         }
         match (&self.problem.explicit, kind) {
-            (Some(model), _) => Ok(self.solve_listed(model, self.options, budget)),
+            (Some(model), _) => Ok(self.take_over(explicit::solve_explicit(model, self.options, budget))),
             (_, Uncertainty::Probabilistic) => self.solve_probabilistic(budget),
             (_, Uncertainty::PartiallyObservable) => self.solve_hidden(budget),
             (_, Uncertainty::Nondeterministic) => self.solve_nondeterministic(budget),

@@ -1,6 +1,6 @@
 //! Solves a task with `oneof` effects whose states are seen (FOND).
 
-use planward_model::{Diagnostic, Guarantee, Objective, Policy, PolicyForm};
+use planward_model::{Diagnostic, Feature, Guarantee, Model, Objective, Policy, PolicyForm};
 use planward_uncertain::Branching;
 use planward_uncertain::fond::{self, Verdict};
 use planward_uncertain::mdp::strong_table;
@@ -51,6 +51,13 @@ impl Run<'_> {
                 &Diagnostic::error(Diagnostic::UNSUPPORTED, span, message)
                     .help("use `--optimal --guarantee strong`, or give probabilities".to_owned()),
             ));
+        }
+        if self.problem.model.metric.is_some() {
+            // No promise depends on it, and with costs that are negative the cheapest policy may never end.
+            let mut model = Model { metric: None, ..self.problem.model.clone() };
+            model.features.remove(Feature::GeneralMetric);
+            let outcome = super::solve(&self.problem.with_model(model), self.options, budget, &mut |_| {});
+            return Ok(self.take_over(outcome));
         }
         let (branching, mut work) = (self.ground_choices(budget)?, Default::default());
         let verdict = if branching.is_propositional() {

@@ -1,7 +1,7 @@
 //! Solves a PDDL task with probabilities.
 
 use planward_base::Stop;
-use planward_model::{Diagnostic, Explicit, Objective, Policy, PolicyForm};
+use planward_model::{Diagnostic, Objective, Policy, PolicyForm};
 use planward_uncertain::mdp::{Answer, Question, Strategy, solve_task};
 use planward_uncertain::{Branching, fond};
 use planward_validate::{evaluate_policy, list_pomdp};
@@ -9,7 +9,7 @@ use planward_validate::{evaluate_policy, list_pomdp};
 use super::Run;
 use super::explicit::{RESERVE, afterwards, solve_explicit, status_of};
 use crate::request::usage;
-use crate::{Budget, Error, Method, Options, PolicySolution, Status, Worth};
+use crate::{Budget, Error, Method, Options, Outcome, PolicySolution, Status, Worth};
 
 /// An action with more outcomes than this has its choices made one by one.
 pub const MOST_OUTCOMES: usize = 64;
@@ -17,14 +17,8 @@ pub const MOST_OUTCOMES: usize = 64;
 const FIRST_TRY: u64 = 100_000_000;
 
 impl Run<'_> {
-    /// Takes over the outcome of solving an explicit model.
-    pub(super) fn solve_listed(
-        &mut self,
-        model: &Explicit,
-        options: &Options,
-        budget: &mut Budget,
-    ) -> Status {
-        let outcome = solve_explicit(model, options, budget);
+    /// Takes over the policy and the status of another run.
+    pub(super) fn take_over(&mut self, outcome: Outcome) -> Status {
         (self.outcome.policy, self.outcome.statistics) = (outcome.policy, outcome.statistics);
         self.outcome.diagnostics.extend(outcome.diagnostics);
         outcome.status
@@ -42,11 +36,11 @@ impl Run<'_> {
             return Err(Error::new(Status::InputError, "no-action", "no action can ever be taken"));
         }
         let model = list_pomdp(&problem.model, &actions, objective, discount, budget)?;
-        let status = self.solve_listed(
+        let status = self.take_over(solve_explicit(
             &model,
             &Options { objective: None, discount: Some(discount), ..options.clone() },
             budget,
-        );
+        ));
         self.outcome.statistics.ground_actions = Some(actions.len());
         self.outcome.policy.iter_mut().for_each(|found| found.policy.objective = Some(objective));
         Ok(status)
@@ -236,6 +230,8 @@ impl Run<'_> {
         );
         Ok(if is_probability && upper == 0.0 && discount > 0.0 {
             Status::Unsolvable
+        } else if let Some(stop) = answer.stop.filter(|_| is_probability && value[0] == 0.0) {
+            Status::Unknown(stop.into())
         } else {
             status_of(upper - value[0], options, answer.stop)
         })

@@ -371,6 +371,19 @@ impl Envelope {
         Ok(found)
     }
 
+    /// Expands states until it is known whether one that ends a run with a gain can be reached at all.
+    pub fn can_win(&mut self, process: &mut impl Process, budget: &mut Budget) -> Result<bool, Stop> {
+        let mut state = 0;
+        while let Some(&kind) = self.graph.kinds.get(state) {
+            if kind == Kind::Terminal && self.graph.values[state] > 0.0 {
+                return Ok(true);
+            }
+            self.open(state as u32, process, budget)?;
+            state += 1;
+        }
+        Ok(false)
+    }
+
     /// What is known to be above the value of the first root, without further work.
     pub fn known_bound(&self) -> f64 {
         if self.is_upper { self.value(self.roots[0]) } else { f64::INFINITY }

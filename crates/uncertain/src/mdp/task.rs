@@ -3,7 +3,7 @@
 use planward_base::{Budget, Stop};
 use planward_ground::{Forward, Task};
 use planward_heuristics::{LandmarkCut, Max, Relaxation, Weights};
-use planward_model::{Objective, PolicyForm};
+use planward_model::{Explicit, Objective, PolicyForm};
 use planward_search::{Advice, Heuristic, Space, StateId, StateStore, Visit, Word};
 
 use super::envelope::{Envelope, Strategy};
@@ -151,7 +151,7 @@ impl Process for States<'_> {
             graph.add_choice(
                 id,
                 choice,
-                if self.objective == Objective::Probability { 0.0 } else { reward },
+                if self.objective == Objective::Probability { 0.0 } else { within_limit(reward)? },
                 discount < 1.0,
                 outcomes.drain(..),
             );
@@ -161,6 +161,10 @@ impl Process for States<'_> {
         }
         Ok(())
     }
+}
+
+fn within_limit(reward: f64) -> Result<f64, Stop> {
+    if reward.abs() <= Explicit::MAX_REWARD { Ok(reward) } else { Err(Stop::Memory) }
 }
 
 /// The task in which an operator weighs at most the cost of getting its outcome, and the cost of a unit.
@@ -204,6 +208,10 @@ pub fn solve_task(
     budget: &mut Budget,
     mut evaluate: impl FnMut(&PolicyForm, &mut Budget) -> Result<Option<[f64; 2]>, Stop>,
 ) -> Result<Answer, Stop> {
+    let counted = branching.rewards.iter().filter(|_| question.objective != Objective::Probability);
+    for &reward in counted.chain([&branching.model.prize(question.objective)]) {
+        within_limit(reward)?;
+    }
     let (task, unit) = weighed(branching, question, budget)?;
     let relaxation = Relaxation::new(&task, Weights::Real(0), budget)?;
     // Without costs the heuristic only has to find dead ends.
@@ -235,18 +243,29 @@ pub fn solve_task(
         let bound = result.and_then(|is_finite| {
             if is_finite { envelope.upper_bounds(question.epsilon / 2.0, budget) } else { Ok(None) }
         });
-        let upper = bound.clone().ok().flatten().map_or(envelope.known_bound(), |bounds| bounds[0]);
+        let mut upper = bound.clone().ok().flatten().map_or(envelope.known_bound(), |bounds| bounds[0]);
         let mut policy = if result == Ok(false) { Vec::new() } else { envelope.policy() };
         policy.retain(|pair| envelope.graph.labels[pair.1 as usize] != NONE);
         let (policy, is_unbounded) = (states.table(&envelope.graph, &policy), result == Ok(false));
         let value = bound.and_then(|_| evaluate(&policy, budget));
-        let (stop, value) = (value.err(), value.ok().flatten());
+        let (mut stop, value) = (value.err(), value.ok().flatten());
         lower = value.map_or(lower, |value| value[0]);
+        // Values may only come near zero, or be rounded to it: it takes the graph to tell a slim chance from none.
+        let is_in_doubt = question.objective == Objective::Probability
+            && value.is_some_and(|value| value[0] <= 0.0)
+            && question.discount > 0.0
+            && upper - lower <= question.epsilon;
+        match is_in_doubt.then(|| envelope.can_win(&mut states, budget)) {
+            Some(Ok(false)) => upper = 0.0,
+            Some(result) => (upper, stop) = (upper.max(f64::MIN_POSITIVE), result.err()),
+            None => {}
+        }
         history.push([budget.elapsed().as_secs_f64(), lower, upper]);
         if is_unbounded
             || value.is_none()
             || upper == f64::NEG_INFINITY
-            || upper - lower <= question.epsilon
+            || stop.is_some()
+            || upper - lower <= question.epsilon && !(is_in_doubt && upper > 0.0)
             || tolerance < question.epsilon * 1e-12
         {
             return Ok(Answer {
