@@ -2,17 +2,25 @@
 //!
 //! One linearisation is run, noting the atoms that each step reads. If each of those has the same value before the
 //! step in all linearisations, then all run alike. That is decided by the modal truth criterion (Chapman, 1987): each
-//! step that may undo the value in time is followed by one that surely restores it. The test is exact for
-//! conjunctive conditions and plain effects; otherwise it may reject an order that works in some other way.
+//! step that may undo the value in time is followed by one that surely restores it. Where that fails, the
+//! linearisation that it suspects is run. With conjunctive conditions and plain effects that one is sure to fail;
+//! otherwise it may work in some other way, and the linearisations are searched.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 use planward_base::{Budget, Stop};
-use planward_model::{Access, Diagnostic, Fluent, GroundAtom, Model, Number, PartialOrder};
-use rustc_hash::FxHashMap;
+use planward_model::{
+    Access, Diagnostic, Fluent, GroundAtom, Model, Number, PartialOrder, WrittenStep, number,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Flaw, Footprint, trace};
+use crate::{Flaw, Footprint, Interpreter, trace};
 
-/// The value of the plan's metric, or a flaw of some linearisation. The orderings must name existing steps.
+/// The most atoms, values and words in the states of a search over linearisations.
+const MAX_SEARCH: usize = 1 << 24;
+
+/// The worst value of the plan's metric, or a flaw of some linearisation. The orderings must name existing steps.
 pub fn validate_partial_order(
     model: &Model,
     plan: &PartialOrder,
@@ -38,11 +46,31 @@ pub fn validate_partial_order(
             .iter()
             .for_each(|(atom, value)| writers.entry(atom).or_default()[usize::from(*value)].push(place));
     }
-    let initial = crate::Interpreter::new(model).initial_state();
+    let initial = Interpreter::new(model).initial_state();
     let describe = |place: usize| {
         order
             .get(place)
             .map_or("the goal".to_owned(), |&step| format!("step {}, {},", step + 1, plan.steps[step]))
+    };
+    // Runs the steps that are ordered before `place`, with `threat` as late as it can be, and then that place.
+    let confirm = |place: usize, threat: Option<usize>, step, message, budget: &mut Budget| {
+        let is_early =
+            |other| [Some(place), threat].iter().flatten().any(|&late| ancestors[late].contains(other));
+        let mut places: Vec<_> = (0..count).collect();
+        places.sort_by_key(|&other| match threat {
+            Some(threat) if other == threat => 1,
+            Some(threat) if is_early(other) && ancestors[other].contains(threat) => 2,
+            _ if is_early(other) => 0,
+            _ => 3 + usize::from(other != place),
+        });
+        let run = |places: &[usize], budget: &mut Budget| {
+            let steps: Vec<_> = places.iter().map(|&place| steps[place].clone()).collect();
+            trace(model, &steps, &|turn| order[places[turn]] + 1, budget)
+        };
+        if run(&places, budget)?.is_err() {
+            return flaw(step, message);
+        }
+        Ok(run(&worst_linearisation(model, &steps, &ancestors, budget)?, budget)?.map(|run| run.0))
     };
     for (place, footprint) in footprints.iter().enumerate() {
         for (atom, value) in &footprint.reads {
@@ -61,8 +89,9 @@ pub fn validate_partial_order(
             let may_undo = |&&other: &&usize| {
                 other != place && !ancestors[other].contains(place) && !restored.contains(other)
             };
-            let cause = match writers[usize::from(!*value)].iter().find(may_undo) {
-                Some(&other) => format!("{} may come before and make it {}", describe(other), !value),
+            let threat = writers[usize::from(!*value)].iter().find(may_undo).copied();
+            let cause = match threat {
+                Some(other) => format!("{} may come before and make it {}", describe(other), !value),
                 None if !is_given => "no step that makes it so is ordered before".to_owned(),
                 None => continue,
             };
@@ -71,7 +100,7 @@ pub fn validate_partial_order(
                 describe(place),
                 model.show_atom(atom)
             );
-            return flaw(order.get(place).map(|step| step + 1), message);
+            return confirm(place, threat, order.get(place).map(|step| step + 1), message, budget);
         }
     }
     let mut unordered = None;
@@ -80,7 +109,56 @@ pub fn validate_partial_order(
     })?;
     let Some((earlier, later, fluent)) = unordered else { return Ok(Ok(cost)) };
     let (name, step) = (model.show_fluent(fluent), order.get(later).map(|step| step + 1));
-    flaw(step, format!("{} and {} both use {name}, and must be ordered", describe(earlier), describe(later)))
+    let message =
+        format!("{} and {} both use {name}, and must be ordered", describe(earlier), describe(later));
+    confirm(later, None, step, message, budget)
+}
+
+/// The places of a linearisation that fails or, if none does, of the one with the worst value. Those that have taken
+/// the same steps to the same state are followed once.
+fn worst_linearisation(
+    model: &Model,
+    steps: &[WrittenStep],
+    ancestors: &[FixedBitSet],
+    budget: &mut Budget,
+) -> Result<Vec<usize>, Stop> {
+    let (interpreter, count, mut size) = (Interpreter::new(model), steps.len(), 0);
+    let maximize = model.metric.as_ref().is_some_and(|metric| metric.maximize);
+    let (mut open, mut seen) = (vec![(Vec::new(), interpreter.initial_state())], FxHashSet::default());
+    let mut worst = None;
+    while let Some((places, state)) = open.pop() {
+        let done = FixedBitSet::from_iter(places.iter().copied());
+        let rest = || (0..count).filter(|&place| !done.contains(place));
+        if places.len() == count {
+            let cost = interpreter.measure(&state, count, &number::from_integer(count));
+            match cost.zip(interpreter.is_goal(&state, budget)?.then_some(())) {
+                Some((cost, ())) => worst = worst.max(Some((if maximize { -cost } else { cost }, places))),
+                None => return Ok(places),
+            }
+            continue;
+        }
+        budget.tick(count * (1 + count / 64))?;
+        for place in rest().filter(|&place| ancestors[place].is_subset(&done)) {
+            let (mut longer, mut next) = ([&places[..], &[place]].concat(), state.clone());
+            let Ok(change) = interpreter.step(&state, &steps[place], budget)? else {
+                longer.extend(rest().filter(|&other| other != place));
+                return Ok(longer);
+            };
+            change.apply(model, &mut next);
+            let words = 8 + count + next.atoms.len() + next.values.len();
+            budget.tick(50 * words)?;
+            let (atoms, values) =
+                (BTreeSet::from_iter(next.atoms.clone()), BTreeMap::from_iter(next.values.clone()));
+            if seen.insert((BTreeSet::from_iter(longer.clone()), atoms, values)) {
+                size += words;
+                open.push((longer, next));
+            }
+        }
+        if size > MAX_SEARCH {
+            return Err(Stop::Memory);
+        }
+    }
+    Ok(worst.map(|worst| worst.1).unwrap_or_default())
 }
 
 /// Visits enough pairs of places that, if each keeps its order, every step finds the fluents as it does now.
@@ -116,7 +194,7 @@ fn linearise(plan: &PartialOrder, budget: &mut Budget) -> Result<Option<Linearis
         missing[later] += 1;
         successors[earlier].push(later);
     }
-    let mut ready: std::collections::BTreeSet<_> = (0..count).filter(|&step| missing[step] == 0).collect();
+    let mut ready: BTreeSet<_> = (0..count).filter(|&step| missing[step] == 0).collect();
     let (mut by_step, mut order, mut ancestors) = (vec![FixedBitSet::new(); count], Vec::new(), Vec::new());
     while let Some(step) = ready.pop_first() {
         let own = std::mem::take(&mut by_step[step]);

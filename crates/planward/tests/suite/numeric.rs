@@ -47,7 +47,7 @@ pub fn effect(random: &mut Rng) -> String {
 }
 
 /// Every action takes fuel, so the states are finite.
-fn task(seed: u64) -> [String; 2] {
+pub fn task(seed: u64) -> [String; 2] {
     let random = &mut Rng::with_seed(seed);
     let mut actions = String::new();
     for index in 0..random.usize(2..5) {

@@ -30,9 +30,8 @@ fn all_work(
 #[test]
 fn the_verdict_on_an_order_is_that_on_its_linearisations() {
     let (mut loose, mut rejected) = (0, 0);
-    for (texts, is_strips) in
-        cases(6000).map(|case| (case.texts, false)).chain((0..150).map(|seed| (courier(seed), true)))
-    {
+    let numeric = (0..1500).map(crate::numeric::task);
+    for texts in cases(6000).map(|case| case.texts).chain((0..150).map(courier)).chain(numeric) {
         let problem = Problem::from_text(&texts[0], &texts[1]).unwrap();
         let Some(solution) = problem
             .solve(&options(Mode::First, None, &[]))
@@ -52,11 +51,24 @@ fn the_verdict_on_an_order_is_that_on_its_linearisations() {
                 Validation::Valid { .. }
             );
             let works = all_work(&problem, &steps, &fewer, &mut Vec::new());
-            assert!(is_accepted == works || works && !is_strips, "{steps:?} {fewer:?}\n{}", texts.join("\n"));
+            assert!(is_accepted == works, "{steps:?} {fewer:?}\n{}", texts.join("\n"));
             rejected += usize::from(!is_accepted);
         }
     }
     assert!(loose > 50 && rejected > 200, "{loose} {rejected}");
+}
+
+#[test]
+fn an_order_may_work_for_different_reasons_and_costs_what_its_dearest_linearisation_does() {
+    let problem = Problem::from_text(
+        "(define (domain d) (:predicates (lit) (done)) (:functions (total-cost))
+           (:action light :effect (lit))
+           (:action work :effect (and (done) (when (not (lit)) (increase (total-cost) 5)))))",
+        "(define (problem p) (:domain d) (:goal (and (lit) (done))) (:metric minimize (total-cost)))",
+    )
+    .unwrap();
+    let verdict = problem.validate(r#"{"steps": ["(light)", "(work)"], "orderings": []}"#).unwrap().to_json();
+    assert_eq!((&verdict["status"], &verdict["cost"]), (&json!("valid"), &json!(5)));
 }
 
 #[test]
