@@ -149,10 +149,10 @@ impl Run<'_> {
         budget.phase("compiling");
         let (mut compiled, mut checking) = (self.problem.with_model(compile(model, budget)?), budget.clone());
         compiled.is_doubted = self.problem.is_doubted;
+        let mut last_check = Ok(());
         let outcome = super::solve(&compiled, options, budget, &mut |event| {
             if let Event::Plan(solution) = event {
-                // A limit that ends this ends the search too.
-                self.publish(restore(&solution.steps), &mut checking).ok();
+                last_check = self.publish(restore(&solution.steps), &mut checking).map(drop);
             }
         });
         self.count(outcome.work());
@@ -174,10 +174,16 @@ impl Run<'_> {
         if own.status == Status::Unknown(Reason::InternalError) {
             return Ok(own.status);
         }
-        if status == Status::Solved && own.solution.is_none() {
-            checking.poll()?;
+        if let (Status::Unsupported, None, Some((feature, span))) = (status, model.temporal(), model.pddl3())
+        {
+            let message = format!(
+                "{} are compiled into conditional effects, disjunctions, derived predicates and, for times, numbers",
+                feature.name()
+            );
+            own.diagnostics.push(self.problem.locate(&Diagnostic::note("compiled", span, message)));
         }
-        Ok(status)
+        // The status is about the best plan, which counts only if its check has come to an end.
+        last_check.map(|()| status)
     }
 
     /// Lets the methods for quality take turns, starting from the solution so far.
