@@ -110,8 +110,8 @@ impl<'a> Simulation<'a> {
         (time > 0 && !self.is_broken(state)).then_some((time, rates))
     }
 
-    /// The schedule of a path.
-    pub fn schedule(&mut self, path: &[Step], budget: &mut Budget) -> Result<Vec<Scheduled>, Stop> {
+    /// The schedule of a path, unless it is too long to count in ticks.
+    pub fn schedule(&mut self, path: &[Step], budget: &mut Budget) -> Result<Option<Vec<Scheduled>>, Stop> {
         let (mut state, mut now) = (vec![0; self.width()], 0);
         let (mut steps, mut started) = (Vec::new(), FxHashMap::default());
         self.initial(&mut state, budget)?;
@@ -131,9 +131,12 @@ impl<'a> Simulation<'a> {
                 }
                 _ => {}
             }
+            if now >= FOREVER {
+                return Ok(None);
+            }
             self.apply(&mut state, step, budget)?;
         }
-        Ok(steps)
+        Ok(Some(steps))
     }
 }
 

@@ -240,7 +240,7 @@ impl<'a> Temporal<'a> {
         ];
         // A comparison can change between two ticks, where the simulation does not look.
         let conclude = |space: &mut Simulation, path: Option<Vec<Step>>, budget: &mut Budget| {
-            let Some(schedule) = path.map(|path| space.schedule(&path, budget)).transpose()? else {
+            let Some(schedule) = path.map(|path| space.schedule(&path, budget)).transpose()?.flatten() else {
                 return Ok(Report::GaveUp);
             };
             Ok(if accepts(&schedule, budget)? { Report::Plan(schedule) } else { Report::Paused })

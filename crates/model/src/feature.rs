@@ -74,6 +74,15 @@ impl Feature {
         (Self::NondeterministicEffects, &[Self::ProbabilisticEffects, Self::Rewards]),
     ];
 
+    /// What open atoms and sensors can be combined with only if there are probabilities too.
+    pub const BEYOND_BELIEFS: &[Self] = &[
+        Self::DerivedPredicates,
+        Self::NumericFluents,
+        Self::StateDependentCosts,
+        Self::NegativeCosts,
+        Self::GeneralMetric,
+    ];
+
     /// The features that make a solution depend on what happens, or on what is not known.
     pub const UNCERTAIN: &[Self] = &[
         Self::ProbabilisticEffects,

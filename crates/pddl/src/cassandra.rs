@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
     }
 
     fn tick(&mut self, work: usize) -> Read<()> {
-        self.stop = self.budget.tick(work).err();
+        self.stop = self.stop.or(self.budget.tick(work).err());
         self.stop.map_or(Ok(()), |_| Err(self.error(0, "stopped")))
     }
 
@@ -159,9 +159,19 @@ impl<'a> Reader<'a> {
             return Err(self
                 .error(first, format!("states times actions, and observations, are limited to {MAX_ROWS}")));
         }
-        self.tables = [rows, if self.model.observations.count > 0 { rows } else { 0 }]
-            .map(|rows| vec![BTreeMap::new(); rows]);
         self.at = end;
+        Ok(())
+    }
+
+    /// Gives the tables their rows, once all is declared.
+    fn allocate(&mut self) -> Read<()> {
+        let rows = self.model.states.count * self.model.actions.count;
+        for table in 0..1 + usize::from(self.model.observations.count > 0) {
+            let missing = rows - self.tables[table].len();
+            self.stop = self.budget.reserve(missing * size_of::<BTreeMap<u32, f64>>()).err();
+            self.tick(missing)?;
+            self.tables[table].resize(rows, BTreeMap::new());
+        }
         Ok(())
     }
 
@@ -219,8 +229,11 @@ impl<'a> Reader<'a> {
             self.model.start = (0..count).map(|_| self.number()).collect::<Read<_>>()?;
         } else if !self.take("uniform") {
             let mut shares = vec![f64::from(mode == "exclude"); count];
+            self.tick(count)?;
             while self.at < end {
-                shares[span(self.place(STATES)?, count)].fill(f64::from(mode != "exclude"));
+                let states = span(self.place(STATES)?, count);
+                self.tick(states.len())?;
+                shares[states].fill(f64::from(mode != "exclude"));
             }
             let sum: f64 = shares.iter().sum();
             self.model.start = shares.into_iter().map(|share| share / sum).collect();
@@ -235,6 +248,7 @@ impl<'a> Reader<'a> {
         if width == 0 {
             return Err(self.error(self.at - 2, "`observations:` must be declared"));
         }
+        self.allocate()?;
         let head = self.head(&[ACTIONS, STATES, kind])?;
         let shape =
             ["uniform", "identity", "reset"].into_iter().find(|word| head.len() < 3 && self.take(word));
@@ -292,12 +306,19 @@ impl<'a> Reader<'a> {
                 .rev()
                 .for_each(|place| (key[place], entry) = (entry % counts[place], entry / counts[place]));
             let reward = self.number()?;
+            if reward.abs() > Explicit::MAX_REWARD {
+                return Err(self.error(
+                    self.at - 1,
+                    format!("a reward is beyond the limit of {:e}", Explicit::MAX_REWARD),
+                ));
+            }
             self.rewards.insert(key, (self.at, reward));
         }
         Ok(())
     }
 
     fn finish(&mut self) -> Read<()> {
+        self.allocate()?;
         [self.model.transitions, self.model.signals] = std::mem::take(&mut self.tables).map(|rows| {
             let mut matrix = Sparse::default();
             rows.into_iter()

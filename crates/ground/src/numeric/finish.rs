@@ -256,7 +256,7 @@ impl Sketch {
         let Some((mut task, images)) = encode::encode(&self.task, &groups, &selection, budget)? else {
             return Ok(None);
         };
-        if !kept.is_clear() {
+        if !kept.is_clear() || !probes.is_empty() {
             let compiler = Compiler {
                 sketch: &self,
                 images: &images,

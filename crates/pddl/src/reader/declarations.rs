@@ -33,10 +33,16 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+        let mut memberships = 0;
         for (kind, objects) in
             TypeId::all(declared.len()).zip(&declared).filter(|(_, objects)| !objects.is_empty())
         {
-            for ancestor in self.ancestors(kind).ones() {
+            let ancestors = self.ancestors(kind);
+            memberships += ancestors.count_ones(..) * objects.len();
+            if !self.allows_memberships(memberships, self.model.objects[objects[0]].span) {
+                break;
+            }
+            for ancestor in ancestors.ones() {
                 budget.tick(objects.len())?;
                 self.model.types[ancestor].members.extend(objects.iter().copied());
             }

@@ -8,6 +8,9 @@ use crate::tree::Node;
 
 const TOTAL_COST: &str = "total-cost";
 
+/// Each factor nests the ground expression one deeper, and may lengthen an exact number.
+const MAX_FACTORS: usize = 256;
+
 /// What [`Expression::Elapsed`] may stand for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Elapsed {
@@ -97,6 +100,23 @@ impl<'a> Reader<'a> {
             self.expected("an operator with two operands", node);
             return None;
         }
-        Some(Expression::Operation(operator, operands))
+        let expression = Expression::Operation(operator, operands);
+        if factors(&expression) > MAX_FACTORS {
+            let message = format!("a product or quotient has more factors than the limit of {MAX_FACTORS}");
+            self.report(Diagnostic::error("too-large", node.span(), message));
+            return None;
+        }
+        Some(expression)
+    }
+}
+
+/// The most factors in one term, if it were multiplied out.
+fn factors(expression: &Expression) -> usize {
+    match expression {
+        Expression::Operation(Operator::Multiply | Operator::Divide, parts) => {
+            parts.iter().map(factors).sum()
+        }
+        Expression::Operation(_, parts) => parts.iter().map(factors).max().unwrap_or(1),
+        _ => 1,
     }
 }

@@ -9,6 +9,8 @@ use crate::tree::Node;
 
 /// Checks of the hierarchy walk all types, so their number is bounded, far above real use.
 const MAX_TYPES: usize = 5000;
+/// Every type lists its objects, also those of its subtypes.
+const MAX_MEMBERSHIPS: usize = 50_000_000;
 
 /// An item of a typed list, and its type as written.
 type Typed<'a> = (Node<'a>, Option<Node<'a>>);
@@ -20,9 +22,16 @@ impl<'a> Reader<'a> {
         while let Some(node) = nodes.next() {
             if node.head() == Some(":private") {
                 self.note(Feature::MultipleAgents, node);
-            } else if node.word() != Some("-") {
+            } else if !node.word().is_some_and(|word| ["-", "‐", "‑", "–", "—", "−"].contains(&word))
+            {
                 items.push((node, None));
             } else if let Some(kind) = nodes.next() {
+                if node.word() != Some("-") {
+                    let message = format!("{} is a typographic dash", node.quote());
+                    self.report(
+                        Diagnostic::error("syntax", node.span(), message).help("write `-`".to_owned()),
+                    );
+                }
                 items[untyped..].iter_mut().for_each(|item| item.1 = Some(kind));
                 untyped = items.len();
             } else {
@@ -111,6 +120,17 @@ impl<'a> Reader<'a> {
         Some(TypeId::new(self.model.types.len() - 1))
     }
 
+    /// Whether the types may list this many objects between them. If not, that is reported.
+    pub(super) fn allows_memberships(&mut self, count: usize, span: planward_model::Span) -> bool {
+        if count > MAX_MEMBERSHIPS {
+            let message = format!(
+                "the objects, counted once for each of their types, are more than the limit of {MAX_MEMBERSHIPS}"
+            );
+            self.report(Diagnostic::error("too-large", span, message));
+        }
+        count <= MAX_MEMBERSHIPS
+    }
+
     fn add_parent(&mut self, kind: TypeId, parent: TypeId, node: Node) {
         if parent == kind || parent == TypeId::OBJECT || self.model.types[kind].parents.contains(&parent) {
         } else if self.ancestors(parent).contains(kind.index()) {
@@ -186,6 +206,10 @@ impl<'a> Reader<'a> {
         if let Some(&union) = self.unions.get(&members) {
             return Some(union);
         }
+        let size = |kind: &Type| kind.objects.len();
+        let count =
+            self.model.types.iter().chain(members.iter().map(|&member| &self.model.types[member])).map(size);
+        self.allows_memberships(count.sum(), node.span()).then_some(())?;
         let mut union = Type { name: "(either".to_owned(), ..Type::default() };
         for &member in &members {
             union.name = format!("{} {}", union.name, self.model.types[member].name);

@@ -11,6 +11,9 @@ use crate::tree::Node;
 
 pub const REWARD: &str = "reward";
 
+/// Solvers multiply probabilities in double precision, where a smaller one could become zero.
+const MIN_PROBABILITY: f64 = 1e-100;
+
 impl<'a> Reader<'a> {
     /// Reads `(oneof EFFECT ...)` or `(probabilistic P EFFECT ...)`.
     pub(super) fn choice(&mut self, node: Node<'a>, elapsed: Elapsed) -> Option<Effect> {
@@ -41,7 +44,14 @@ impl<'a> Reader<'a> {
                 probabilities.push(probability);
             }
         }
-        if rest < Number::default() {
+        if probabilities
+            .iter()
+            .chain([&rest])
+            .any(|share| *share > Number::default() && number::to_f64(share) < MIN_PROBABILITY)
+        {
+            let message = format!("an outcome is less likely than the limit of {MIN_PROBABILITY:e}");
+            self.report(Diagnostic::error("probability", node.span(), message));
+        } else if rest < Number::default() {
             let sum = number::format(&(number::from_integer(1) - rest));
             self.report(Diagnostic::error(
                 "probability",
@@ -129,10 +139,9 @@ impl<'a> Reader<'a> {
 
     /// What conformant and contingent planning cannot be combined with.
     pub(super) fn belief_conflicts(&self) -> Option<(Feature, &'static [Feature])> {
-        use Feature::{DerivedPredicates, GeneralMetric, NegativeCosts, NumericFluents, StateDependentCosts};
         let (kind, (cause, _)) = self.model.uncertainty()?;
-        let others = &[DerivedPredicates, NumericFluents, StateDependentCosts, NegativeCosts, GeneralMetric];
-        matches!(kind, Uncertainty::Conformant | Uncertainty::Contingent).then_some((cause, others))
+        matches!(kind, Uncertainty::Conformant | Uncertainty::Contingent)
+            .then_some((cause, Feature::BEYOND_BELIEFS))
     }
 
     /// Reads `(:goal-reward NUMBER)`.
