@@ -6,6 +6,7 @@
 mod agent;
 mod event;
 mod knowledge;
+mod protocol;
 mod sqlite;
 mod store;
 

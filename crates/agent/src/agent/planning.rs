@@ -73,11 +73,12 @@ impl Agent {
         Ok(restriction)
     }
 
-    /// The model for reaching from `state` those of the `goals` that are conditions, all at once.
+    /// The model for reaching from `state` those of the `goals` that are conditions, all at once. Some may have
+    /// been dropped since a policy was made for them.
     pub(super) fn model_for(&self, state: &State, goals: &[String]) -> Result<Model, Error> {
         let wishes = goals
             .iter()
-            .map(|name| &self.knowledge.wishes[name])
+            .filter_map(|name| self.knowledge.wishes.get(name))
             .filter(|wish| matches!(wish.aim, Aim::Condition(_)));
         let (texts, mut model): (Vec<_>, _) =
             (wishes.map(|wish| &*wish.row.goal.condition).collect(), self.knowledge.model_at(state));

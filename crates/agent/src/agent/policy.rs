@@ -1,6 +1,6 @@
 //! Policies and branching plans, which give one step at a time.
 
-use planward_engine::{Budget, Error, Execution, Percept, Policy, PolicyForm, Problem, Validation};
+use planward_engine::{Budget, Error, Execution, Percept, Policy, PolicyForm, Problem, Status, Validation};
 use planward_model::{Cell, GroundAction, Uncertainty};
 use planward_validate::{Interpreter, State};
 use serde::{Deserialize, Serialize};
@@ -142,8 +142,11 @@ impl Agent {
                 Percept::State(self.knowledge.state.clone().into())
             };
             let (action, position) = pilot.with_dependent_mut(|_, execution| {
-                (execution.next_action(&percept, budget).unwrap_or_default(), execution.position())
+                (execution.next_action(&percept, budget), execution.position())
             });
+            // A percept that the policy does not know calls for a new policy, but a limit says nothing about it.
+            let is_stop = |error: &Error| matches!(error.status, Status::Unknown(_));
+            let action = action.or_else(|error| if is_stop(&error) { Err(error) } else { Ok(None) })?;
             if let Some(action) = action {
                 self.tasks.push(Task { action, goals: progress.goals.clone(), ..Task::default() });
                 self.knowledge

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use crate::agent::{Agent, Event, KnowledgeBase, Report, Settings, Simulated, Update};
+use crate::agent::{Agent, Event, KnowledgeBase, Settings, Simulated, Update};
 use crate::{Budget, Error, Limits, Mode, Options, Problem, Reason, Status, read_file};
 use clap::Args;
 use serde::Deserialize;
@@ -17,8 +17,6 @@ use super::{LimitArguments, output, seconds, watchdog};
 
 /// How often a waiting agent looks for signals, and for what other processes have told its knowledge base.
 const INTERVAL: Duration = Duration::from_millis(100);
-/// The longest line from an executor.
-const MAX_LINE: u64 = 1 << 24;
 
 #[derive(Args)]
 #[command(
@@ -79,22 +77,6 @@ struct Cue {
     updates: Vec<Update>,
 }
 
-/// A line from the executor. Its parts take effect in this order.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Message {
-    #[serde(default)]
-    updates: Vec<Update>,
-    id: Option<u64>,
-    #[serde(default)]
-    failed: bool,
-    #[serde(default)]
-    observed: Vec<Update>,
-    #[serde(default)]
-    goal_reached: bool,
-    query: Option<String>,
-}
-
 fn misfit(message: String) -> Error {
     Error::new(Status::InputError, "protocol", message)
 }
@@ -105,6 +87,16 @@ fn say(line: &Value) -> Result<(), Error> {
     } else {
         Err(misfit("the executor cannot be reached".to_owned()))
     }
+}
+
+/// Of a line that is too long, only enough to show that. Its rest must not pass for another line.
+fn read_line(input: &mut impl BufRead) -> Option<Vec<u8>> {
+    let mut line = Vec::new();
+    input.take(Agent::MAX_LINE as u64 + 1).read_until(b'\n', &mut line).ok()?;
+    if line.len() > Agent::MAX_LINE && !line.ends_with(b"\n") {
+        input.skip_until(b'\n').ok()?;
+    }
+    (!line.is_empty()).then_some(line)
 }
 
 impl Arguments {
@@ -173,9 +165,9 @@ impl Arguments {
     fn talk(&self, agent: &mut Agent, budget: &mut Budget) -> Result<(), Error> {
         let (sender, lines) = mpsc::sync_channel(16);
         std::thread::spawn(move || {
-            let (mut input, mut line) = (std::io::stdin().lock(), Vec::new());
-            while input.by_ref().take(MAX_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0)
-                && sender.send(std::mem::take(&mut line)).is_ok()
+            let mut input = std::io::stdin().lock();
+            while let Some(line) = read_line(&mut input)
+                && sender.send(line).is_ok()
             {}
         });
         let mut has_heard = true;
@@ -200,10 +192,10 @@ impl Arguments {
                 )?;
             }
             match lines.recv_timeout(INTERVAL) {
-                Ok(line) if line.trim_ascii().is_empty() => {}
+                Ok(line) if line.trim_ascii().is_empty() && line.len() <= Agent::MAX_LINE => {}
                 Ok(line) => {
                     has_heard = true;
-                    say(&obey(agent, &line).unwrap_or_else(
+                    say(&agent.obey(&line, &mut budget.clone()).unwrap_or_else(
                         |error| json!({ "event": "error", "diagnostics": error.diagnostics }),
                     ))?;
                 }
@@ -212,28 +204,6 @@ impl Arguments {
             }
         }
     }
-}
-
-/// Acts on a line from the executor, and gives the reply.
-fn obey(agent: &mut Agent, line: &[u8]) -> Result<Value, Error> {
-    let text = crate::Source::from_bytes("", line);
-    let Message { updates, id, failed, observed, goal_reached, query } =
-        serde_json::from_str(text.text()).map_err(|error| misfit(error.to_string()))?;
-    match (id, query) {
-        (Some(id), None) if updates.is_empty() => {
-            agent.finish(id, &Report { failed, observed, goal_reached })?
-        }
-        (None, Some(query)) if updates.is_empty() => {
-            return Ok(
-                json!({ "event": "ok", "answers": agent.knowledge().query(&query, &mut Budget::default())? }),
-            );
-        }
-        (None, None) if !failed && observed.is_empty() => agent.knowledge().update(&updates)?,
-        _ => {
-            return Err(misfit("a line is a report with an `id`, or has `updates`, or a `query`".to_owned()));
-        }
-    }
-    Ok(json!({ "event": "ok" }))
 }
 
 pub fn run(arguments: &Arguments) -> u8 {

@@ -1,0 +1,8 @@
+(define (domain chance) (:requirements :adl :fluents :probabilistic-effects :rewards) (:types tank)
+  (:predicates (open ?t - tank) (full ?t - tank)) (:functions (level ?t - tank))
+  (:action open :parameters (?t - tank) :effect (and (decrease (reward) 1) (probabilistic 0.7 (open ?t))))
+  (:action fill :parameters (?t - tank) :precondition (and (open ?t) (< (level ?t) 2))
+    :effect (probabilistic 1/2 (full ?t) 0.25 (increase (level ?t) 1))))
+(define (problem two) (:domain chance) (:objects a b - tank)
+  (:init (probabilistic 0.5 (open a)) (= (level a) 0) (= (level b) 1))
+  (:goal (or (full a) (full b))) (:goal-reward 10) (:metric maximize (reward)))

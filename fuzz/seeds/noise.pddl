@@ -1,0 +1,6 @@
+(define (domain noise) (:requirements :adl :probabilistic-effects) (:types tank)
+  (:predicates (open ?t - tank) (full ?t - tank))
+  (:action open :parameters (?t - tank) :effect (probabilistic 0.5 (open ?t)))
+  (:action look :parameters (?t - tank) :observe (probabilistic 0.9 (open ?t)))
+  (:action fill :parameters (?t - tank) :effect (when (open ?t) (full ?t))))
+(define (problem one) (:domain noise) (:objects a - tank) (:init (unknown (open a))) (:goal (full a)))

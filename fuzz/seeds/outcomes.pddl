@@ -1,0 +1,5 @@
+(define (domain outcomes) (:requirements :adl :non-deterministic) (:types tank)
+  (:predicates (open ?t - tank) (full ?t - tank))
+  (:action open :parameters (?t - tank) :effect (oneof (open ?t) (and)))
+  (:action fill :parameters (?t - tank) :precondition (open ?t) :effect (oneof (full ?t) (not (open ?t)))))
+(define (problem two) (:domain outcomes) (:objects a b - tank) (:goal (and (full a) (full b))))
