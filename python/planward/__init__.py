@@ -50,11 +50,13 @@ from ._trajectory import (
     sometime_before,
     within,
 )
+from ._workbench import Activity, Flaw, Proposal, Rehearsal, Review, Workbench
 
 __all__ = [
     "DURATION",
     "TOTAL_TIME",
     "Action",
+    "Activity",
     "Agent",
     "Contrast",
     "Decomposition",
@@ -64,6 +66,7 @@ __all__ = [
     "Event",
     "Execution",
     "Explanation",
+    "Flaw",
     "Formula",
     "Goal",
     "InputError",
@@ -81,10 +84,13 @@ __all__ = [
     "Policy",
     "Problem",
     "Progress",
+    "Proposal",
     "Purpose",
     "Refinement",
+    "Rehearsal",
     "Report",
     "Result",
+    "Review",
     "Shortfall",
     "Simulation",
     "Simulator",
@@ -99,6 +105,7 @@ __all__ = [
     "UsageError",
     "Validation",
     "Violation",
+    "Workbench",
     "World",
     "__version__",
     "all_of",

@@ -22,12 +22,16 @@ pub mod text;
 mod timeline;
 mod violation;
 
+#[doc(hidden)]
+pub use explain::forbid;
 pub use explain::{
     Chain, Contrast, Explanation, Lack, Ordering, PlanExplanation, Purpose, Shortfall, Suggestion,
 };
 pub use method::Method;
 pub use options::{Mode, Options};
 pub use order::{Link, PartialPlan, Script, ScriptStep};
+#[doc(hidden)]
+pub use outcome::progress_json;
 pub use outcome::{Event, Outcome, Reason, Solution, Statistics, Status};
 pub use pairing::find_domain;
 #[doc(hidden)]
@@ -50,6 +54,8 @@ pub use policy::{
     Execution, Interval, Percept, PolicyChange, PolicySolution, Simulation, SweepPoint, Transition, Trials,
     World, Worth, evaluate_explicit,
 };
+#[doc(hidden)]
+pub use problem::write_file;
 pub use problem::{Error, Problem, Validation, format, read_file};
 pub use request::Request;
 #[doc(hidden)]

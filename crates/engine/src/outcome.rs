@@ -261,6 +261,14 @@ impl From<Error> for Outcome {
     }
 }
 
+/// How a run goes, for callers in other languages.
+pub fn progress_json(progress: &crate::Progress) -> Value {
+    let counters = progress.counters.iter().filter(|(name, count)| !name.is_empty() && *count != u64::MAX);
+    let counters: serde_json::Map<_, _> =
+        counters.map(|(name, count)| (name.to_string(), json!(count))).collect();
+    json!({ "phase": progress.phase, "seconds": progress.elapsed.as_secs_f64(), "memory": progress.memory, "counters": counters })
+}
+
 /// An integer exactly; anything else as the nearest floating-point number.
 pub(crate) fn json_number(value: &Number) -> Option<serde_json::Number> {
     number::format(value).parse().ok()

@@ -3,7 +3,7 @@
 mod derived;
 
 use std::fmt;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -87,6 +87,21 @@ pub fn read_file(path: impl AsRef<Path>) -> Result<Source, Error> {
         Err(error) => error.to_string(),
     };
     Err(Error::new(Status::InputError, "unreadable", format!("cannot read `{name}`: {problem}")))
+}
+
+/// Replaces a file so that a reader sees the old text or the new, never a part. Devices and pipes are just written.
+pub fn write_file(path: &Path, text: &str) -> std::io::Result<()> {
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return std::fs::write(path, text);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut file = tempfile::Builder::new()
+        .make_in(path.parent().unwrap_or(&path), |path| std::fs::File::create_new(path))?;
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(text.as_bytes())?;
+    Ok(file.persist(path).map(drop)?)
 }
 
 /// A domain or problem with its white space laid out. Comments and line breaks stay, and a second time changes nothing.
@@ -291,7 +306,8 @@ impl Problem {
         &self.warnings
     }
 
-    pub(crate) fn locate(&self, diagnostic: &model::Diagnostic) -> Diagnostic {
+    #[doc(hidden)]
+    pub fn locate(&self, diagnostic: &model::Diagnostic) -> Diagnostic {
         diagnostic.locate(&self.sources().collect::<Vec<_>>())
     }
 

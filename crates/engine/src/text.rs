@@ -1,4 +1,4 @@
-//! Words for counts and lists.
+//! Words for counts and lists, and text for markup.
 
 /// "1 step", "2 steps".
 pub fn count(count: usize, noun: &str) -> String {
@@ -17,4 +17,9 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
         _ => items.concat(),
     }
+}
+
+/// A text as the content of an element of XML or HTML.
+pub fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

@@ -1,9 +1,10 @@
 //! A schedule laid out in time: who does what, the windows that the problem sets, and how the numbers move.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use planward_model::{Effect, Fluent, GroundAtom, Model, number};
-use planward_validate::State;
+use planward_model::{Effect, Fluent, GroundAtom, number};
+use planward_validate::{State, Survey};
 use serde::Serialize;
 
 use crate::{Budget, Error, Problem, Status, Step, Timing};
@@ -51,7 +52,7 @@ pub struct Curve {
     pub points: Vec<(f64, f64)>,
 }
 
-/// A valid plan, as data for a chart.
+/// A plan, as data for a chart.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Timeline {
@@ -76,13 +77,30 @@ impl Problem {
         agents: Option<&str>,
         budget: &mut Budget,
     ) -> Result<Timeline, Error> {
-        let (model, is_temporal) = (&self.model, self.model.temporal().is_some());
+        planward_validate::validate(&self.model, plan, budget)?
+            .map_err(|flaw| Error::new(Status::InputError, flaw.diagnostic.code, flaw.diagnostic.message))?;
+        Ok(self.survey(plan, agents, budget)?.0)
+    }
+
+    /// The steps of a plan without time, one unit after the other.
+    #[doc(hidden)]
+    pub fn with_times<'a>(&self, plan: &'a [Step]) -> Cow<'a, [Step]> {
         let in_turn = |(step, place): (&Step, usize)| Step {
             timing: Some(Box::new(Timing { start: number::from_integer(place), duration: None })),
             ..step.clone()
         };
-        let plan: Vec<_> =
-            if is_temporal { plan.to_vec() } else { plan.iter().zip(0..).map(in_turn).collect() };
+        if self.is_temporal() { plan.into() } else { plan.iter().zip(0..).map(in_turn).collect() }
+    }
+
+    /// The timeline of any plan, and its flaws.
+    #[doc(hidden)]
+    pub fn survey(
+        &self,
+        plan: &[Step],
+        agents: Option<&str>,
+        budget: &mut Budget,
+    ) -> Result<(Timeline, Survey), Error> {
+        let (model, is_temporal, plan) = (&self.model, self.is_temporal(), self.with_times(plan));
         let (mut windows, mut curves) =
             (BTreeMap::<GroundAtom, Vec<_>>::new(), BTreeMap::<Fluent, Vec<_>>::new());
         for event in &model.events {
@@ -117,15 +135,14 @@ impl Problem {
             }
             for (fluent, points) in &mut curves {
                 let point = (last, number::to_f64(&state.values[fluent]));
-                points.pop_if(|previous| *previous == point);
+                // A level stretch needs only its ends.
+                let is_level =
+                    points.last_chunk().is_some_and(|[one, other]| one.1 == point.1 && other.1 == point.1);
+                points.pop_if(|previous| is_level || *previous == point);
                 points.push(point);
             }
         };
-        // The times that a sequence gets here are not those that its constraints speak of.
-        let free = (!is_temporal && !model.constraints.is_empty())
-            .then(|| Model { constraints: Vec::new(), ..model.clone() });
-        planward_validate::follow_schedule(free.as_ref().unwrap_or(model), &plan, &mut visit, budget)?
-            .map_err(|flaw| Error::new(Status::InputError, flaw.diagnostic.code, flaw.diagnostic.message))?;
+        let survey = planward_validate::survey(model, &plan, None, &mut visit, budget)?;
 
         let agents = agents.map(|kind| self.agents(kind)).transpose()?;
         let mut lanes = BTreeMap::<_, Vec<_>>::new();
@@ -161,12 +178,13 @@ impl Problem {
             points.extend(points.last().filter(|point| point.0 < horizon).map(|point| (horizon, point.1)));
             Curve { fluent: model.show_fluent(&fluent), points }
         };
-        Ok(Timeline {
+        let timeline = Timeline {
             makespan,
             horizon,
             lanes: lanes.into_iter().map(|((_, agent), activities)| Lane { agent, activities }).collect(),
             windows: windows.into_iter().map(window).collect(),
             curves: curves.into_iter().map(curve).collect(),
-        })
+        };
+        Ok((timeline, survey))
     }
 }

@@ -26,7 +26,8 @@ pub struct Violation {
 
 impl Violation {
     /// The violations in the model's names, the dearest first.
-    pub(crate) fn list(model: &Model, found: Vec<planward_validate::Violation>) -> Vec<Self> {
+    #[doc(hidden)]
+    pub fn list(model: &Model, found: Vec<planward_validate::Violation>) -> Vec<Self> {
         let named = |planward_validate::Violation { counter, instance, condition, count, price }| {
             let objects = instance
                 .iter()

@@ -107,6 +107,17 @@ impl Condition {
         first
     }
 
+    /// Says that all of it is written at `span`, for a condition from a text that is not kept.
+    pub fn relocate(&mut self, span: Span) {
+        match self {
+            Self::Atom(atom) => atom.span = span,
+            Self::Compare(comparison) => comparison.span = span,
+            Self::Equal(..) => {}
+            Self::Not(part) | Self::Exists(_, part) | Self::Forall(_, part) => part.relocate(span),
+            Self::And(parts) | Self::Or(parts) => parts.iter_mut().for_each(|part| part.relocate(span)),
+        }
+    }
+
     /// A copy with other terms for its variables. A variable that it binds must stay a variable.
     pub fn renamed(&self, renaming: Renaming) -> Self {
         let mut copy = self.clone();

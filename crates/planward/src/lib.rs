@@ -25,6 +25,7 @@ pub mod command;
 
 pub use planward_agent as agent;
 pub use planward_engine::*;
+pub use planward_workbench as workbench;
 
 /// Compiles the example of the manual.
 #[cfg(doctest)]

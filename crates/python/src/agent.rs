@@ -17,7 +17,7 @@ enum Holder {
     Acting(Box<Agent>),
 }
 
-fn read<T: serde::de::DeserializeOwned>(data: &Bound<PyAny>) -> PyResult<T> {
+pub fn read<T: serde::de::DeserializeOwned>(data: &Bound<PyAny>) -> PyResult<T> {
     pythonize::depythonize(data)
         .map_err(|error| raise(Error::new(Status::InputError, "update", error.to_string())))
 }

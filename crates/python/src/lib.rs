@@ -6,6 +6,7 @@ mod explain;
 mod policy;
 mod problem;
 mod simulator;
+mod workbench;
 mod worker;
 
 use pyo3::prelude::*;
@@ -50,6 +51,8 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("version", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<problem::Problem>()?;
     module.add_class::<agent::Knowledge>()?;
+    module.add_class::<workbench::Workbench>()?;
+    module.add_class::<workbench::Rehearsal>()?;
     module.add_class::<policy::Policy>()?;
     module.add_class::<policy::Execution>()?;
     module.add_class::<policy::World>()?;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use planward::{Budget, Cancel, Limits};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::to_python;
 
@@ -63,11 +63,7 @@ pub fn run<T: Send + 'static>(
     let (line, mut budget) = (Line(sender), Budget::new(limits));
     if listener.is_some() {
         let line = line.clone();
-        budget = budget.observe(move |progress| {
-            let counters = progress.counters.iter().filter(|(name, count)| !name.is_empty() && *count != u64::MAX);
-            let counters: serde_json::Map<_, _> = counters.map(|(name, count)| (name.to_string(), json!(count))).collect();
-            line.tell("progress", json!({ "phase": progress.phase, "seconds": progress.elapsed.as_secs_f64(), "memory": progress.memory, "counters": counters }));
-        });
+        budget = budget.observe(move |progress| line.tell("progress", planward::progress_json(progress)));
     }
     // The worker must not need the GIL: the interpreter may be gone when it ends.
     let (failure, failed) = mpsc::channel();

@@ -15,8 +15,6 @@ use crate::tools;
 const INSTRUCTIONS: &str = "Translate the user's task into a PDDL domain and problem, and leave the planning to these \
     tools. Call `solve`; if it reports errors, repair just those and call it again. If no plan exists, do not weaken \
     the goal without asking. A plan is right for the model, so show the user what `describe` says.";
-/// Formulas are walked by recursion.
-const STACK: usize = 16 << 20;
 /// Further calls wait their turn.
 const MAX_CALLS: usize = 16;
 
@@ -24,7 +22,7 @@ const MAX_CALLS: usize = 16;
 pub fn serve(limits: Limits) -> Result<(), Box<dyn Error>> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .thread_stack_size(STACK)
+        .thread_stack_size(crate::STACK)
         .max_blocking_threads(MAX_CALLS + 2)
         .build()?;
     let served = runtime.block_on(async {

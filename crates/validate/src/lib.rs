@@ -19,6 +19,7 @@ mod parts;
 mod policy;
 mod range;
 mod schedule;
+mod survey;
 mod trajectory;
 
 use planward_base::{Budget, Stop};
@@ -35,7 +36,8 @@ pub use names::Names;
 pub use outcomes::Outcomes;
 pub use partial_order::{fluent_orderings, validate_partial_order};
 pub use policy::{Lookup, Scoring, evaluate_policy, validate_policy};
-pub use schedule::follow_schedule;
+pub use schedule::{follow_schedule, survey};
+pub use survey::Survey;
 use trajectory::Monitor;
 pub use trajectory::{Violation, broken_at_start};
 

@@ -5,6 +5,7 @@
 //! crosses its bound, and once between such points.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use planward_base::{Budget, Stop};
 use planward_model::{
@@ -16,10 +17,15 @@ use rustc_hash::FxHashMap;
 use crate::evaluate::{Evaluation, Frame};
 use crate::explain::{self, Author, History};
 use crate::interpreter::Obstacle;
+use crate::survey::Findings;
 use crate::trajectory::Monitor;
-use crate::{Change, Failure, Flaw, Interpreter, State, conclude};
+use crate::{Change, Failure, Flaw, Interpreter, State, Survey, conclude};
 
 static TRUE: Condition = Condition::And(Vec::new());
+
+/// Stands for a step that is not well formed.
+static NOTHING: LazyLock<(Action, Timing)> =
+    LazyLock::new(|| (Action::default(), Timing { start: Number::default(), duration: None }));
 
 #[derive(Clone, Copy)]
 enum Happening {
@@ -53,6 +59,7 @@ struct Run<'a, 'b> {
     history: History<'a>,
     /// The steps that have started and not ended.
     running: Vec<(usize, &'a Durative)>,
+    findings: Findings,
     budget: &'b mut Budget,
 }
 
@@ -74,20 +81,34 @@ pub(crate) fn run<'a>(
     budget: &mut Budget,
 ) -> Result<Number, Failure> {
     let interpreter = Interpreter::new(model);
-    let (state, history) = (interpreter.initial_state(), History::new(plan, &|place| place + 1));
-    let mut run = Run {
-        interpreter: &interpreter,
-        plan,
-        steps: Vec::new(),
-        state,
-        history,
-        running: Vec::new(),
-        budget,
-    };
-    run.follow(monitor, visit)?;
-    let makespan = run.steps.iter().map(|step| step.timing.end()).max().unwrap_or_default();
+    let mut run = Run::new(&interpreter, plan, Findings::strict(), budget);
+    run.follow(None, monitor, visit)?;
+    let makespan = run.makespan();
     monitor.finish(&interpreter, &mut run.state, (plan.len(), &makespan))?;
     Ok(conclude(&interpreter, &run.state, (plan.len(), &makespan), &run.history, &mut drop, run.budget)??)
+}
+
+/// Follows a plan that is being edited to its end, or `until` a time: a step with a flaw still has its effects. The
+/// goal is not looked at. In a model without time, the steps must start at 0, 1, 2 and so on.
+pub fn survey(
+    model: &Model,
+    plan: &[WrittenStep],
+    until: Option<&Number>,
+    visit: &mut dyn FnMut(&Number, &State),
+    budget: &mut Budget,
+) -> Result<Survey, Stop> {
+    let (interpreter, mut monitor) = (Interpreter::new(model), Monitor::default());
+    let mut run = Run::new(&interpreter, plan, Findings::lenient(), budget);
+    let followed = Failure::split(run.follow(until, &mut monitor, visit))?;
+    let (makespan, Run { mut state, findings, .. }) = (run.makespan(), run);
+    let finished = match until {
+        Some(_) => Ok(()),
+        None => Failure::split(monitor.finish(&interpreter, &mut state, (plan.len(), &makespan)))?,
+    };
+    let mut flaws = findings.into_flaws();
+    flaws.extend(followed.and(finished).err());
+    let cost = interpreter.measure(&state, plan.len(), &makespan);
+    Ok(Survey { flaws, state, cost, violations: monitor.violations })
 }
 
 /// Whether `written` is `exact` to as many decimals as it has, and at least three.
@@ -96,22 +117,48 @@ fn is_rounding(written: &Number, exact: &Number) -> bool {
     &(exact - &unit) < written && written < &(exact + unit)
 }
 
-impl<'a> Run<'a, '_> {
+impl<'a, 'b> Run<'a, 'b> {
+    fn new(
+        interpreter: &'b Interpreter<'a>,
+        plan: &'a [WrittenStep],
+        findings: Findings,
+        budget: &'b mut Budget,
+    ) -> Self {
+        let (state, history) = (interpreter.initial_state(), History::new(plan, &|place| place + 1));
+        Self { interpreter, plan, steps: Vec::new(), state, history, running: Vec::new(), findings, budget }
+    }
+
+    fn is_temporal(&self) -> bool {
+        self.interpreter.model.temporal().is_some()
+    }
+
+    fn makespan(&self) -> Number {
+        match self.is_temporal() {
+            true => self.steps.iter().map(|step| step.timing.end()).max().unwrap_or_default(),
+            false => number::from_integer(self.steps.len()),
+        }
+    }
+
     fn follow(
         &mut self,
+        until: Option<&Number>,
         monitor: &mut Monitor<'a>,
         visit: &mut dyn FnMut(&Number, &State),
     ) -> Result<(), Failure> {
         let mut now = Number::default();
-        monitor.start(self.interpreter, &self.state, self.budget)?;
+        self.findings.note(monitor.start(self.interpreter, &self.state, self.budget))?;
         visit(&now, &self.state);
         for (time, happenings) in self.agenda()? {
+            if let Some(until) = until.filter(|until| **until < time) {
+                return if *until > now { self.pass(&now, until) } else { Ok(()) };
+            }
             self.pass(&now, &time)?;
             visit(&time, &self.state);
             now = time;
             self.running.retain(|&(step, _)| self.steps[step].timing.end() > now);
             self.check_invariants(&now)?;
-            self.check_interference(&happenings, &now)?;
+            let interference = self.check_interference(&happenings, &now);
+            self.findings.note(interference)?;
             // An action that takes no time needs its invariant, and ends, after everything else of its instant.
             let is_late = |happening: &Happening| matches!(*happening, Happening::End(step) if self.steps[step].timing.start == now);
             let (late, early): (Vec<_>, Vec<_>) = happenings.into_iter().partition(is_late);
@@ -126,8 +173,9 @@ impl<'a> Run<'a, '_> {
             self.happen(&late, &now)?;
             self.check_invariants(&now)?;
             visit(&now, &self.state);
-            let cause = || format!("what happens at time {}", number::format(&now));
-            monitor.observe(self.interpreter, &self.state, &now, (None, &cause), self.budget)?;
+            if !self.interpreter.model.constraints.is_empty() {
+                self.watch(monitor, &early, &now)?;
+            }
             for happening in early {
                 if let Happening::Start(step) = happening {
                     let Step { action, timing, .. } = self.steps[step];
@@ -139,6 +187,23 @@ impl<'a> Run<'a, '_> {
         Ok(())
     }
 
+    /// Shows the constraints the state after an instant. Without time, they count the steps that are done.
+    fn watch(
+        &mut self,
+        monitor: &mut Monitor<'a>,
+        happenings: &[Happening],
+        now: &Number,
+    ) -> Result<(), Failure> {
+        let (step, time, cause) = match happenings {
+            &[Happening::Start(step)] if !self.is_temporal() => {
+                (Some(step + 1), number::from_integer(step + 1), self.name(step))
+            }
+            _ => (None, now.clone(), format!("what happens at time {}", number::format(now))),
+        };
+        let cause = (step, &(|| cause.clone()) as &dyn Fn() -> String);
+        self.findings.note(monitor.observe(self.interpreter, &self.state, &time, cause, self.budget))
+    }
+
     /// Looks up the steps, and sorts all happenings by time.
     fn agenda(&mut self) -> Result<BTreeMap<Number, Vec<Happening>>, Failure> {
         let (model, mut agenda) = (self.interpreter.model, BTreeMap::<_, Vec<_>>::new());
@@ -146,36 +211,50 @@ impl<'a> Run<'a, '_> {
             agenda.entry(event.time.clone()).or_default().push(Happening::Event(index));
         }
 
-        for (index, written) in self.plan.iter().enumerate() {
+        for index in 0..self.plan.len() {
             self.budget.tick(2000)?;
-            let step = self.interpreter.names().step(written, Some(index + 1)).map_err(Failure::Flaw)?;
-            let action = &model.actions[step.action];
-            let flaw = |problem: &str| {
-                let error = Diagnostic::error(
-                    "timing",
-                    written.span,
-                    format!("step {}, {written}, {problem}", index + 1),
-                );
-                let diagnostic =
-                    error.help("a step of a schedule looks like `0.000: (action ...) [1.000]`".to_owned());
-                Failure::Flaw(Box::new(Flaw { step: Some(index + 1), diagnostic }))
-            };
-            let timing = written.timing.as_deref().ok_or_else(|| flaw("has no start time"))?;
-            match (&action.durative, &timing.duration) {
-                _ if timing.start < Number::default() => return Err(flaw("starts before time zero")),
-                _ if timing.end() < timing.start => return Err(flaw("has a negative duration")),
-                (Some(_), None) => return Err(flaw("has no duration")),
-                (None, Some(_)) if timing.end() > timing.start => {
-                    return Err(flaw("is instantaneous, but has a duration"));
+            match self.look_up(index) {
+                Ok(step) => {
+                    if step.action.durative.is_some() {
+                        agenda.entry(step.timing.end()).or_default().push(Happening::End(index));
+                    }
+                    agenda.entry(step.timing.start.clone()).or_default().push(Happening::Start(index));
+                    self.steps.push(step);
                 }
-                (Some(_), Some(_)) => agenda.entry(timing.end()).or_default().push(Happening::End(index)),
-                (None, _) => {}
+                Err(failure) => {
+                    self.findings.note(Err(failure))?;
+                    let (action, timing) = &*NOTHING;
+                    self.steps.push(Step {
+                        action,
+                        timing,
+                        frame: Frame::new(&[], &[]),
+                        deferred: Vec::new(),
+                    });
+                }
             }
-            agenda.entry(timing.start.clone()).or_default().push(Happening::Start(index));
-            let frame = Frame::new(&action.variables, &step.arguments);
-            self.steps.push(Step { action, timing, frame, deferred: Vec::new() });
         }
         Ok(agenda)
+    }
+
+    fn look_up(&self, index: usize) -> Result<Step<'a>, Failure> {
+        let written = &self.plan[index];
+        let step = self.interpreter.names().step(written, Some(index + 1)).map_err(Failure::Flaw)?;
+        let action = &self.interpreter.model.actions[step.action];
+        let flaw = |problem: &str| {
+            let error = Diagnostic::error("timing", written.span, format!("{} {problem}", self.name(index)));
+            let diagnostic =
+                error.help("a step of a schedule looks like `0.000: (action ...) [1.000]`".to_owned());
+            Failure::Flaw(Box::new(Flaw { step: Some(index + 1), diagnostic }))
+        };
+        let timing = written.timing.as_deref().ok_or_else(|| flaw("has no start time"))?;
+        let (zero, frame) = (Number::default(), Frame::new(&action.variables, &step.arguments));
+        match (&action.durative, &timing.duration) {
+            _ if timing.start < zero => Err(flaw("starts before time zero")),
+            (_, Some(duration)) if *duration < zero => Err(flaw("has a negative duration")),
+            (Some(_), None) => Err(flaw("has no duration")),
+            (None, Some(duration)) if *duration > zero => Err(flaw("is instantaneous, but has a duration")),
+            _ => Ok(Step { action, timing, frame, deferred: Vec::new() }),
+        }
     }
 
     fn describe(&self, happening: Happening) -> String {
@@ -191,18 +270,23 @@ impl<'a> Run<'a, '_> {
         format!("step {}, {},", step + 1, self.plan[step])
     }
 
-    fn fail(&mut self, author: Author, code: &'static str, heading: &str, obstacle: Obstacle<'a>) -> Failure {
+    fn fail(
+        &mut self,
+        author: Author,
+        code: &'static str,
+        heading: &str,
+        obstacle: Obstacle<'a>,
+    ) -> Result<(), Failure> {
         let (step, span, owner) = match author {
             Author::Step(step) => (Some(step + 1), self.plan[step].span, self.steps[step].action.span),
             Author::Event(event) => (None, None, self.interpreter.model.events[event].span),
         };
-        match explain::obstacle(self.interpreter, &self.state, obstacle, owner, &self.history, self.budget) {
-            Ok(reason) => Failure::Flaw(Box::new(Flaw {
-                step,
-                diagnostic: reason.into_diagnostic(code, span, heading),
-            })),
-            Err(stop) => stop.into(),
+        if self.findings.is_known(step) {
+            return Ok(());
         }
+        let reason =
+            explain::obstacle(self.interpreter, &self.state, obstacle, owner, &self.history, self.budget)?;
+        self.findings.note(Err(Flaw { step, diagnostic: reason.into_diagnostic(code, span, heading) }.into()))
     }
 
     fn check_interference(&mut self, happenings: &[Happening], now: &Number) -> Result<(), Failure> {
@@ -269,13 +353,15 @@ impl<'a> Run<'a, '_> {
         for &happening in happenings {
             changes.push(match self.attempt(happening, now)? {
                 Ok(change) => change,
-                Err(obstacle) => {
-                    let heading = format!(
-                        "at time {}, {} cannot happen",
-                        number::format(now),
-                        self.describe(happening)
-                    );
-                    return Err(self.fail(happening.author(), "precondition", &heading, obstacle));
+                Err((obstacle, regardless)) => {
+                    let when = if self.is_temporal() {
+                        format!("at time {}, ", number::format(now))
+                    } else {
+                        String::new()
+                    };
+                    let heading = format!("{when}{} cannot happen", self.describe(happening));
+                    self.fail(happening.author(), "precondition", &heading, obstacle)?;
+                    regardless
                 }
             });
         }
@@ -286,11 +372,12 @@ impl<'a> Run<'a, '_> {
         Ok(())
     }
 
+    /// What a happening changes; or why it cannot happen, and what it would change.
     fn attempt(
         &mut self,
         happening: Happening,
         now: &Number,
-    ) -> Result<Result<Change, Obstacle<'a>>, Failure> {
+    ) -> Result<Result<Change, (Obstacle<'a>, Change)>, Failure> {
         let (condition, effects) = match happening {
             Happening::Event(event) => {
                 (&TRUE, vec![(&self.interpreter.model.events[event].effect, Frame::new(&[], &[]))])
@@ -311,7 +398,13 @@ impl<'a> Run<'a, '_> {
             }
         };
         let mut frame = effects[0].1.clone();
-        Ok(self.interpreter.happen(&self.state, condition, effects, &mut frame, self.budget)?)
+        let mut happen = |condition| {
+            self.interpreter.happen(&self.state, condition, effects.iter().cloned(), &mut frame, self.budget)
+        };
+        Ok(match happen(condition)? {
+            Ok(change) => Ok(change),
+            Err(obstacle) => Err((obstacle, happen(&TRUE)?.unwrap_or_default())),
+        })
     }
 
     /// Checks a step's duration, and notes which of its deferred effects are to come.
@@ -352,7 +445,7 @@ impl<'a> Run<'a, '_> {
                     );
                     let diagnostic = Diagnostic::error("duration", self.plan[index].span, message)
                         .related(action.span, "the action");
-                    return Err(Failure::Flaw(Box::new(Flaw { step: Some(index + 1), diagnostic })));
+                    self.findings.note(Err(Flaw { step: Some(index + 1), diagnostic }.into()))?;
                 }
             }
         }
@@ -375,17 +468,12 @@ impl<'a> Run<'a, '_> {
     }
 
     fn check_invariants(&mut self, now: &Number) -> Result<(), Failure> {
-        let mut evaluation = Evaluation::new(self.interpreter, &self.state, self.budget);
+        let (mut evaluation, mut broken) =
+            (Evaluation::new(self.interpreter, &self.state, self.budget), Vec::new());
         for &(index, durative) in &self.running {
             let Step { frame, deferred, .. } = &mut self.steps[index];
             if !evaluation.holds(&durative.invariant, frame)? {
-                let obstacle = Obstacle::Unmet(&durative.invariant, frame.clone());
-                let heading = format!(
-                    "at time {}, the invariant of {} is broken",
-                    number::format(now),
-                    self.name(index)
-                );
-                return Err(self.fail(Author::Step(index), "invariant", &heading, obstacle));
+                broken.push((index, Obstacle::Unmet(&durative.invariant, frame.clone())));
             }
             for (effect, mut frame) in std::mem::take(deferred) {
                 if evaluation.holds(&effect.throughout, &mut frame)? {
@@ -393,7 +481,11 @@ impl<'a> Run<'a, '_> {
                 }
             }
         }
-        Ok(())
+        broken.into_iter().try_for_each(|(index, obstacle)| {
+            let heading =
+                format!("at time {}, the invariant of {} is broken", number::format(now), self.name(index));
+            self.fail(Author::Step(index), "invariant", &heading, obstacle)
+        })
     }
 
     /// Lets the time between two instants pass.
@@ -448,7 +540,7 @@ impl<'a> Run<'a, '_> {
                 Err(obstacle) => {
                     let heading =
                         format!("at time {}, {} cannot go on", number::format(now), self.name(index));
-                    return Err(self.fail(Author::Step(index), "invariant", &heading, obstacle));
+                    self.fail(Author::Step(index), "invariant", &heading, obstacle)?;
                 }
             }
         }

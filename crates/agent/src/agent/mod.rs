@@ -1,5 +1,6 @@
 //! The loop: review the plan, dispatch what is ready, and record how it ends.
 
+mod given;
 mod hierarchy;
 mod monitor;
 mod planning;

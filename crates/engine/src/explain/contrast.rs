@@ -98,6 +98,14 @@ fn matches(model: &Model, pattern: &str) -> Result<Vec<(ActionId, Condition)>, E
     }
 }
 
+/// Makes the steps that match a pattern impossible.
+pub fn forbid(model: &mut Model, pattern: &str) -> Result<(), Error> {
+    for (action, is_match) in matches(model, pattern)? {
+        model.actions[action].precondition.conjoin(!is_match);
+    }
+    Ok(())
+}
+
 /// The steps of `plan` that are left when each of `others` is taken out once.
 fn difference(plan: &[Step], others: &[Step]) -> Vec<String> {
     let mut counts = rustc_hash::FxHashMap::<_, i64>::default();
@@ -120,11 +128,7 @@ impl Problem {
         budget: &mut Budget,
     ) -> Result<Contrast, Error> {
         let ((cost, _), mut model) = (self.assess_given(plan, budget)?, self.model.clone());
-        for pattern in forbidden {
-            matches(&self.model, pattern)?
-                .into_iter()
-                .for_each(|(action, is_match)| model.actions[action].precondition.conjoin(!is_match));
-        }
+        forbidden.iter().try_for_each(|pattern| forbid(&mut model, pattern))?;
         for pattern in forced {
             let is_taken = model.add_atom(&[], true);
             model.predicates[is_taken.predicate].name =

@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 
 pub use chain::{Chain, Lack};
 use conflicts::Goals;
-pub use contrast::Contrast;
+pub use contrast::{Contrast, forbid};
 pub use purposes::{Ordering, PlanExplanation, Purpose};
 pub use shortfall::Shortfall;
 pub use suggestions::Suggestion;
@@ -211,6 +211,17 @@ impl Problem {
     /// The first reasons that a few hundredths of a second find, for a problem that is known to have no plan.
     pub fn explain_briefly(&self, budget: &mut Budget) -> Vec<Diagnostic> {
         self.require_explainable().map_or(Vec::new(), |()| self.inquire(BRIEF, true, budget).diagnostics)
+    }
+
+    /// The conjuncts of the goal, each with its text. A small `forall` gives one for each instance.
+    #[doc(hidden)]
+    pub fn goal_parts(&self) -> Vec<(model::Condition, String)> {
+        let goals = Goals::new(self, &self.model);
+        goals
+            .conditions()
+            .enumerate()
+            .map(|(goal, condition)| (condition.clone(), goals.text(goal).to_owned()))
+            .collect()
     }
 
     /// Refuses a model with a hierarchy or with uncertainty, for which there are no explanations.

@@ -106,7 +106,18 @@ impl Moments {
                 let due = pending[footprints.len()..].iter().take_while(|moment| moment.when.0 <= *now);
                 footprints.extend(due.map(|moment| moment.footprint(&before, state)));
             }
-            (visits, before) = (visits + 1, state.clone());
+            // A copy of each whole state would make this quadratic.
+            if footprints.len() == pending.len() {
+                before = state.clone();
+            } else if visits % 2 == 1 {
+                let due = pending[footprints.len()..].iter().take_while(|moment| moment.when.0 <= *now);
+                let atoms = due.flat_map(|moment| &moment.accesses).filter_map(|(cell, _)| match cell {
+                    Cell::Atom(atom) => state.atoms.get(atom).cloned(),
+                    Cell::Fluent(_) => None,
+                });
+                before.atoms = atoms.collect();
+            }
+            visits += 1;
         };
         if let Err(flaw) = follow_schedule(model, plan, &mut visit, budget)? {
             return Ok(Err(flaw));

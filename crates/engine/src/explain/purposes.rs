@@ -138,6 +138,30 @@ impl Problem {
         Ok(explanation)
     }
 
+    /// The causal links between the steps of a valid plan or schedule, and to its goal.
+    #[doc(hidden)]
+    pub fn causal_links(&self, plan: &[Step], budget: &mut Budget) -> Result<Vec<Link>, Error> {
+        let moments = Moments::new(&self.model, plan, budget)?
+            .map_err(|flaw| Error::new(Status::InputError, flaw.diagnostic.code, flaw.diagnostic.message))?;
+        budget.reserve(moments.owners.len().pow(2) / 4)?;
+        let between_steps = |link: Link| {
+            let from = moments.owners[link.from.checked_sub(1)?].0? + 1;
+            let to =
+                if link.to == moments.owners.len() { plan.len() } else { moments.owners[link.to - 1].0? } + 1;
+            (from != to).then_some(Link { from, to, ..link })
+        };
+        let mut links: Vec<_> = order::constraints(&self.model, &moments.footprints, budget)?
+            .1
+            .into_iter()
+            .filter_map(between_steps)
+            .collect();
+        links.sort_by(|one, other| {
+            (one.to, one.from, &one.condition).cmp(&(other.to, other.from, &other.condition))
+        });
+        links.dedup();
+        Ok(links)
+    }
+
     /// The value and the violations of a plan that the user has given, which must be valid.
     pub(super) fn assess_given(
         &self,

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::{Picture, Shape, Stroke};
+pub(super) use crate::text::escaped;
 
 pub(super) const CHARACTER: f64 = 7.3;
 const ROW: f64 = 28.0;
@@ -12,10 +13,6 @@ const TOP: f64 = 72.0;
 const GAP: f64 = 44.0;
 /// Mutexes bulge out of their column by at most this much.
 const BULGE: f64 = 56.0;
-
-pub(super) fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
 
 pub(super) fn width(text: &str) -> f64 {
     text.chars().count() as f64 * CHARACTER

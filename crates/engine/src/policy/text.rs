@@ -58,6 +58,64 @@ fn graph(nodes: &[PlanNode], formatter: &mut Formatter) -> fmt::Result {
     Ok(())
 }
 
+impl PolicySolution {
+    /// The headings of a table, and then its rows. For a finite horizon they are those of the first step.
+    pub fn table(&self) -> Box<dyn Iterator<Item = Vec<String>> + '_> {
+        fn table<'a>(
+            headings: &[&str],
+            rows: impl Iterator<Item = Vec<String>> + 'a,
+        ) -> Box<dyn Iterator<Item = Vec<String>> + 'a> {
+            Box::new([headings.iter().map(ToString::to_string).collect()].into_iter().chain(rows))
+        }
+        let node = |node: &Option<usize>| node.map_or("done".to_owned(), |node| node.to_string());
+        match &self.policy.form {
+            PolicyForm::Rules { rules } => table(
+                &["the first that holds", "action"],
+                rules.iter().map(|rule| vec![condition(rule, &[]), rule.action.clone()]),
+            ),
+            PolicyForm::Table { fluents, rules, .. } => table(
+                &["state", "action"],
+                rules.iter().map(|rule| vec![condition(rule, fluents), rule.action.clone()]),
+            ),
+            PolicyForm::Graph { nodes } => table(
+                &["node", "action or test", "next"],
+                nodes.iter().enumerate().map(move |(place, own)| match own {
+                    PlanNode::Act { action, next } => vec![place.to_string(), action.clone(), node(next)],
+                    PlanNode::Branch { atom, then, otherwise } => {
+                        vec![
+                            place.to_string(),
+                            format!("if {atom}"),
+                            format!("{}, else {}", node(then), node(otherwise)),
+                        ]
+                    }
+                }),
+            ),
+            PolicyForm::States { states, actions, choices, values } => table(
+                &["state", "action", "value"],
+                choices.first().into_iter().flatten().enumerate().map(|(state, &action)| {
+                    let value = values.get(state).copied().flatten().map(|value| format!("{value:.6}"));
+                    vec![name(states, state), name(actions, action as usize), value.unwrap_or_default()]
+                }),
+            ),
+            PolicyForm::Controller { actions, observations, nodes } => table(
+                &["node", "action", "next, by observation"],
+                nodes.iter().enumerate().map(|(place, own)| {
+                    let next = own
+                        .next
+                        .iter()
+                        .enumerate()
+                        .map(|(seen, next)| format!("{}: {next}", name(observations, seen)));
+                    vec![
+                        place.to_string(),
+                        name(actions, own.action as usize),
+                        next.collect::<Vec<_>>().join(", "),
+                    ]
+                }),
+            ),
+        }
+    }
+}
+
 impl fmt::Display for PolicySolution {
     fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
         match &self.policy.form {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod compare;
+mod examples;
 mod explain;
 mod export;
 mod inspect;
@@ -9,6 +10,7 @@ mod knowledge;
 mod output;
 mod policy;
 mod run;
+mod serve;
 mod solve;
 mod stand_in;
 mod table;
@@ -62,6 +64,10 @@ enum Command {
     New(text::NewArguments),
     /// Solve many tasks, each in a process of its own, and write a report
     Batch(batch::Arguments),
+    /// Open the workbench, a page for editing plans, and serve programs by HTTP
+    Serve(serve::Arguments),
+    #[command(hide = true)]
+    ServeJob,
     /// Serve an editor, by the Language Server Protocol on standard input and output
     Lsp,
     /// Serve a language model, by the Model Context Protocol on standard input and output
@@ -114,6 +120,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, launcher: impl FnOnce
         Command::Fmt(arguments) => text::format(&arguments),
         Command::New(arguments) => text::new(&arguments),
         Command::Batch(arguments) => batch::run(&arguments, &launcher()),
+        Command::Serve(arguments) => served(serve::run(arguments, launcher())),
+        Command::ServeJob => served(planward_serve::http::work()),
         Command::Lsp => served(planward_serve::lsp::serve()),
         Command::Mcp(most) => served(planward_serve::mcp::serve(Limits {
             time: most.time_limit.or(Some(Duration::from_secs(600))),

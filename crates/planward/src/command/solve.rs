@@ -1,6 +1,5 @@
 //! `planward solve`
 
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -265,26 +264,11 @@ impl Arguments {
 
 /// Says whether the file could be written.
 pub fn save(path: &Path, text: &str) -> bool {
-    replace(path, text)
+    crate::write_file(path, text)
         .inspect_err(|error| output::remark(&format!("error: cannot write `{}`: {error}", path.display())))
         .is_ok()
 }
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Replaces a file so that a reader sees the old text or the new, never a part. Devices and pipes are just written.
-pub fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return std::fs::write(path, text);
-    }
-    let path = path.canonicalize().unwrap_or(path.to_owned());
-    let mut file =
-        tempfile::Builder::new().make_in(folder_of(&path), |path| std::fs::File::create_new(path))?;
-    if let Ok(old) = path.metadata() {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    Ok(file.persist(path).map(drop)?)
 }

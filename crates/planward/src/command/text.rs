@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 
 use super::export::print;
 use super::solve::save;
-use super::{Files, LimitArguments, output};
+use super::{Files, LimitArguments, examples, output};
 use crate::{Budget, Error, Status, read_file};
 
 #[derive(Args)]
@@ -113,31 +113,17 @@ pub struct NewArguments {
     kind: Example,
 }
 
-macro_rules! example {
-    ($folder:literal, $ending:literal) => {
-        [
-            (
-                concat!("domain.", $ending),
-                include_str!(concat!("../../../../examples/", $folder, "/domain.", $ending)),
-            ),
-            (
-                concat!("problem.", $ending),
-                include_str!(concat!("../../../../examples/", $folder, "/problem.", $ending)),
-            ),
-        ]
-    };
-}
-
 pub fn new(arguments: &NewArguments) -> u8 {
-    let files = match arguments.kind {
-        Example::Classical => example!("starter", "pddl"),
-        Example::Temporal => example!("surgery", "pddl"),
-        Example::Preferences => example!("errands", "pddl"),
-        Example::Hierarchical => example!("delivery", "hddl"),
-        Example::Probabilistic => example!("beds", "pddl"),
-        Example::Contingent => example!("lift", "pddl"),
+    let name = match arguments.kind {
+        Example::Classical => "starter",
+        Example::Temporal => "surgery",
+        Example::Preferences => "errands",
+        Example::Hierarchical => "delivery",
+        Example::Probabilistic => "beds",
+        Example::Contingent => "lift",
     };
-    let files = files.map(|(name, text)| (arguments.folder.join(name), text));
+    let files = examples::ALL.iter().filter(|example| example.0 == name).flat_map(|example| example.1);
+    let files: Vec<_> = files.map(|(name, text)| (arguments.folder.join(name), text)).collect();
     if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
         return output::outcome(
             &Error::new(Status::UsageError, "usage", format!("`{}` exists already", path.display())).into(),

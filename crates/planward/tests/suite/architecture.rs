@@ -19,8 +19,9 @@ const ALLOWED: &[(&str, &str)] = &[
     ("uncertain", "base model search ground heuristics classical"),
     ("htn", "base model search ground heuristics classical"),
     ("preferences", "base model search ground heuristics classical"),
-    ("planward", "engine agent serve"),
-    ("serve", "pddl engine"),
+    ("planward", "engine agent workbench serve"),
+    ("serve", "pddl engine workbench"),
+    ("workbench", "base model pddl validate engine agent"),
     ("agent", "base model pddl validate engine"),
     ("python", ""),
 ];

@@ -30,3 +30,4 @@ mod support;
 mod temporal;
 mod toy;
 mod validator;
+mod workbench;
