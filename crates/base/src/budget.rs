@@ -74,6 +74,7 @@ pub struct Progress {
 }
 
 type Observer = Arc<dyn Fn(&Progress) + Send + Sync>;
+type Probe = Arc<dyn Fn() -> Option<Stop> + Send + Sync>;
 
 /// One thread's account against the [`Limits`] of a run.
 #[derive(Clone)]
@@ -90,6 +91,7 @@ pub struct Budget {
     spared: f64,
     switches: Vec<Cancel>,
     observer: Option<Observer>,
+    probe: Option<Probe>,
     progress: Progress,
     next_memory_check: Duration,
 }
@@ -113,6 +115,7 @@ impl Budget {
             spared: 0.0,
             switches: vec![limits.cancel],
             observer: None,
+            probe: None,
             progress: Progress::default(),
             next_memory_check: if limits.memory.is_some() { Duration::ZERO } else { MEMORY_INTERVAL },
         }
@@ -121,6 +124,13 @@ impl Budget {
     /// Sends progress to `observer`.
     pub fn observe(mut self, observer: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
         self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Makes every tick poll, and every poll ask `probe` whether to stop, so that tests can stop work anywhere.
+    #[doc(hidden)]
+    pub fn probe(mut self, probe: impl Fn() -> Option<Stop> + Send + Sync + 'static) -> Self {
+        self.probe = Some(Arc::new(probe));
         self
     }
 
@@ -234,6 +244,10 @@ impl Budget {
         }
         if self.switches.iter().any(Cancel::is_cancelled) {
             return Err(Stop::Cancelled);
+        }
+        if let Some(probe) = &self.probe {
+            (self.horizon, self.fuel) = (spent.wrapping_sub(1), -1);
+            return probe().map_or(Ok(()), Err);
         }
         if self.time.is_some_and(|limit| elapsed >= limit) {
             return Err(Stop::Time);

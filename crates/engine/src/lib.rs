@@ -27,6 +27,8 @@ pub use explain::forbid;
 pub use explain::{
     Chain, Contrast, Explanation, Lack, Ordering, PlanExplanation, Purpose, Shortfall, Suggestion,
 };
+#[doc(hidden)]
+pub use method::Ability;
 pub use method::Method;
 pub use options::{Mode, Options};
 pub use order::{Link, PartialPlan, Script, ScriptStep};

@@ -1,8 +1,8 @@
-//! The table of methods. Help texts and checks of options come from here.
+//! The table of methods. Help texts, checks of options and the manual's table come from here.
 
 /// What a method can do beyond finding a first plan.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ability {
+pub enum Ability {
     /// Prove a plan cheapest.
     Optimal,
     /// Go on after its first plan.
@@ -13,7 +13,7 @@ pub(crate) enum Ability {
     Derived,
     /// Work with numeric fluents.
     Numeric,
-    /// Work with probabilities, and with nothing else.
+    /// Work with probabilities, and not without them.
     Probabilistic,
 }
 
@@ -50,7 +50,8 @@ macro_rules! methods {
                 self.can(Ability::Probabilistic)
             }
 
-            pub(crate) fn can(self, ability: Ability) -> bool {
+            #[doc(hidden)]
+            pub fn can(self, ability: Ability) -> bool {
                 match self { $(Self::$variant => [$(Ability::$ability),*].contains(&ability),)* }
             }
         }
@@ -67,9 +68,9 @@ methods! {
     GraphPlan "graphplan" [] "GraphPlan: the fewest parallel steps",
     Sat "sat" [Optimal] "planning as satisfiability",
     Pocl "pocl" [] "partial-order causal-link planning",
-    ValueIteration "value-iteration" [Optimal Anytime Probabilistic] "for MDPs: value iteration over all states",
-    PolicyIteration "policy-iteration" [Optimal Anytime Probabilistic] "for MDPs: policy iteration over all states",
-    ModifiedPolicyIteration "modified-policy-iteration" [Optimal Anytime Probabilistic] "for MDPs: policy iteration with a few sweeps for each policy",
-    Lrtdp "lrtdp" [Optimal Anytime Probabilistic] "for PPDDL: labelled real-time dynamic programming",
-    Ilao "ilao" [Optimal Anytime Probabilistic] "for PPDDL: improved LAO*",
+    ValueIteration "value-iteration" [Optimal Anytime Derived Numeric Probabilistic] "for MDPs: value iteration over all states",
+    PolicyIteration "policy-iteration" [Optimal Anytime Derived Numeric Probabilistic] "for MDPs: policy iteration over all states",
+    ModifiedPolicyIteration "modified-policy-iteration" [Optimal Anytime Derived Numeric Probabilistic] "for MDPs: policy iteration with a few sweeps for each policy",
+    Lrtdp "lrtdp" [Optimal Anytime Derived Numeric Probabilistic] "for PPDDL: labelled real-time dynamic programming",
+    Ilao "ilao" [Optimal Anytime Derived Numeric Probabilistic] "for PPDDL: improved LAO*",
 }
