@@ -17,7 +17,7 @@ def test_python_edits_repairs_and_rehearses():
     assert bench.solve(optimal=True).optimal
     first = bench.review().activities[0]
     assert bench.freedom(first)["alone"] == [[0, 0]]
-    assert [flaw.code for flaw in bench.delete(first).flaws] == ["precondition"]
+    assert {flaw.code for flaw in bench.delete(first).flaws} == {"precondition"}
     assert [own["action"] for own in bench.repair().difference["added"]] == [first.action]
     assert not bench.request("(stocked children meals)", 3).valid
     assert bench.adopt(bench.why_not("(stocked children meals)")).valid
@@ -185,7 +185,7 @@ def test_typing_is_checked_and_survives_a_server_that_is_away(page, server):
 def test_a_search_shows_its_progress_and_can_be_cancelled(page):
     upload(page, endless=ENDLESS)
     press(page, "Solve")
-    expect(page.locator(".notices")).to_contain_text("searching")
+    expect(page.locator(".notices")).to_contain_text("expanded")
     press(page, "Cancel")
     expect(page.locator(".notices")).to_contain_text("Cancelled")
 

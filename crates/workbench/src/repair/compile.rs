@@ -16,11 +16,11 @@ const KEPT: &str = "kept,";
 const DROPPED: &str = "dropped,";
 
 /// What else a plan may do, beside the activities that it must keep.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rest {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rest<'a> {
     Anything,
-    /// Only what the draft does, at any time.
-    Known,
+    /// Only what the draft or these others do, at any time.
+    Known(&'a [Activity]),
     /// Anything, and it may drop those that are not pinned. Each step that is added or dropped costs one, so the cost
     /// is the edit distance. Saetti and Scala (2022) do the like for sets of steps.
     Weighed,
@@ -85,14 +85,15 @@ impl Workbench {
         if !self.problem.is_temporal() && !demands.kept.is_empty() {
             model.goal.condition.conjoin(turn.holds());
         }
-        let known: Vec<_> = activities
-            .iter()
-            .filter(|own| rest == Rest::Known && !own.pinned)
-            .filter_map(|own| names.action(&own.action).ok())
-            .collect();
+        let known: Vec<_> = match rest {
+            Rest::Known(others) => {
+                activities.iter().chain(others).filter_map(|own| names.action(&own.action).ok()).collect()
+            }
+            _ => Vec::new(),
+        };
         for (place, action) in original.actions.iter().enumerate() {
             price.iter().for_each(|price| model.actions[place].effect.conjoin(price.clone()));
-            if rest == Rest::Known {
+            if let Rest::Known(_) = rest {
                 let is_known = model.add_atom(&action.variables[..action.arity], false);
                 let own = known.iter().filter(|step| step.action.index() == place);
                 model.init.extend(own.map(|step| GroundAtom {

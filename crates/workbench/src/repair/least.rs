@@ -137,12 +137,13 @@ impl Workbench {
         let [near, loose] =
             LEEWAYS.map(|share| Demands { leeway: share * from_ticks(self.far()) / 2.0, ..sound.clone() });
         let all = Demands { leeway: near.leeway, ..all };
+        let found = best.activities.clone();
         let tries = [
-            (&near, Rest::Known, true),
+            (&near, Rest::Known(&found), true),
             (&near, Rest::Anything, true),
             (&all, Rest::Anything, all.kept != near.kept),
             (&loose, Rest::Anything, is_temporal),
-            (&pins, Rest::Known, true),
+            (&pins, Rest::Known(&[]), true),
         ];
         for (demands, rest, _) in tries.into_iter().filter(|attempt| attempt.2) {
             if size(best) <= (0, 1) {

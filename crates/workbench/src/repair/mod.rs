@@ -138,7 +138,13 @@ impl Workbench {
     ) -> Result<Proposal, Error> {
         options.check().map_err(crate::usage)?;
         let proposal = match self.is_editable() {
-            true => self.select(options, budget, on_plan)?.0,
+            true => match self.select(options, budget, on_plan)? {
+                // A plan that meets nothing would only take the place of the draft.
+                (proposal, requests) if requests.is_empty() && !proposal.given_up.is_empty() => {
+                    Proposal { draft: None, ..proposal }
+                }
+                (proposal, _) => proposal,
+            },
             false => self.solve_whole(options, budget, on_plan)?,
         };
         Ok(self.conclude(proposal))

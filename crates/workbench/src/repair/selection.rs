@@ -91,17 +91,30 @@ impl Workbench {
             true => Proposal { draft: Some(choice.draft.clone()), ..Proposal::new(Status::Solved) },
             false => self.glance(&all, Rest::Anything, ticks, budget)?,
         };
-        match (found.draft, optional) {
-            (Some(draft), _) => (choice.demands, choice.draft) = (all, draft),
-            (None, &[demand]) => choice.refused.push((demand, found.status == Status::Unsolvable)),
-            (None, _) if budget.poll().is_err() => {
+        match found.draft {
+            Some(draft) => (choice.demands, choice.draft) = (all, draft),
+            None => self.divide(choice, optional, found.status, ticks, budget)?,
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::choose`], when the search for them all has ended with this `status`.
+    fn divide(
+        &self,
+        choice: &mut Choice,
+        optional: &[Demand],
+        status: Status,
+        ticks: u64,
+        budget: &mut Budget,
+    ) -> Result<(), Error> {
+        match optional {
+            &[demand] => choice.refused.push((demand, status == Status::Unsolvable)),
+            _ if budget.poll().is_err() => {
                 choice.refused.extend(optional.iter().map(|&demand| (demand, false)))
             }
-            (None, _) => {
-                let (first, second) = optional.split_at(optional.len() / 2);
-                self.choose(choice, first, ticks, budget)?;
-                self.choose(choice, second, ticks, budget)?;
-            }
+            _ => optional
+                .chunks(optional.len().div_ceil(2).max(1))
+                .try_for_each(|half| self.choose(choice, half, ticks, budget))?,
         }
         Ok(())
     }
@@ -150,13 +163,16 @@ impl Workbench {
             };
             let mut choice = Choice { demands: base.clone(), draft, refused: Vec::new() };
             let optional: Vec<_> = all.requests.iter().map(|&request| Demand::Request(request)).collect();
-            self.choose(&mut choice, &optional, ticks / 2, budget)?;
+            self.divide(&mut choice, &optional, whole.status, ticks / 4, budget)?;
             let rank = |choice: &Choice| {
                 Vec::from_iter(all.requests.iter().map(|request| choice.demands.requests.contains(request)))
             };
             let is_settled = choice.refused.iter().all(|refusal| refusal.1);
             if best.as_ref().is_none_or(|best| rank(best) < rank(&choice)) {
-                on_plan(&best.insert(choice).draft);
+                let choice = best.insert(choice);
+                if !choice.demands.requests.is_empty() {
+                    on_plan(&choice.draft);
+                }
             }
             if is_settled {
                 whole.status = if best.as_ref().is_some_and(|best| best.refused.is_empty()) {
