@@ -84,6 +84,19 @@ def test_a_job_can_be_cancelled_and_has_limits(serve):
     assert server.wait(second)["answer"]["reason"] == "time-limit"
 
 
+def test_an_edit_during_a_search_stands_and_a_killed_search_leaves_its_plan(serve):
+    server = serve()
+    bench = "/api/benches/" + server.ok("/api/benches", {"example": "rover"})["name"]
+    job = server.ok(f"{bench}/jobs", {"task": "solve", "options": {"anytime": True}})
+    while not server.ok(f"/api/jobs/{job['id']}")["plans"]:
+        time.sleep(0.01)
+    server.ok(f"{bench}/edits", {"edit": "insert", "action": "(charge scout)", "at": 40})
+    psutil.Process(server.process.pid).children()[0].kill()
+    name = server.wait(job)["answer"]["snapshot"]
+    assert [own["action"] for own in server.ok(f"{bench}/review")["activities"]] == ["(charge scout)"]
+    assert server.ok(f"{bench}/edits", {"edit": "restore", "name": name})["valid"]
+
+
 def test_fifty_clients_get_answers_although_a_solver_is_killed(serve):
     server = serve("--queue=40")
     with ThreadPoolExecutor(51) as pool:

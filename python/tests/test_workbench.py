@@ -189,6 +189,15 @@ def test_a_search_shows_its_progress_and_can_be_cancelled(page):
     press(page, "Cancel")
     expect(page.locator(".notices")).to_contain_text("Cancelled")
 
+    page.get_by_role("link", name="planward").click()
+    page.locator(".tile", has_text="surgery").click()
+    page.get_by_label("How good a plan must be").select_option("anytime")
+    press(page, "Solve")
+    expect(page.locator(".notices")).to_contain_text("so far")
+    expect(page.locator(".bar").first).to_be_visible()
+    press(page, "Cancel")
+    expect(page.locator(".notices")).to_contain_text("Solved")
+
 
 @pytest.mark.parametrize(
     ("name", "region", "text"),

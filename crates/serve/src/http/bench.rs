@@ -167,14 +167,9 @@ impl Bench {
         self.folder.join("rehearsal")
     }
 
-    pub fn edit(
-        &mut self,
-        edits: impl IntoIterator<Item = Edit>,
-        budget: &mut Budget,
-    ) -> Result<(), Refusal> {
-        let workbench = self.work.as_mut().map_err(|waiting| waiting.1.clone())?;
-        let result = edits.into_iter().try_for_each(|edit| workbench.edit(edit, budget));
-        self.commit().and(result.map_err(Refusal::from))
+    pub fn edit(&mut self, edit: Edit, budget: &mut Budget) -> Result<(), Refusal> {
+        self.work.as_mut().map_err(|waiting| waiting.1.clone())?.edit(edit, budget)?;
+        self.commit()
     }
 
     /// Takes a job's draft. If the bench has had other `changes` meanwhile they stand, and it becomes a snapshot.
@@ -186,10 +181,10 @@ impl Bench {
         budget: &mut Budget,
     ) -> Result<Option<String>, Refusal> {
         if changes == self.changes {
-            return self.edit([Edit::Adopt { draft, label: label.to_owned() }], budget).map(|()| None);
+            return self.edit(Edit::Adopt { draft, label: label.to_owned() }, budget).map(|()| None);
         }
         let name = format!("{label} {}", &super::secret()[..4]);
-        self.edit([Edit::Snapshot { name: name.clone(), draft: Some(draft) }], budget).map(|()| Some(name))
+        self.edit(Edit::Snapshot { name: name.clone(), draft: Some(draft) }, budget).map(|()| Some(name))
     }
 
     /// Replaces the texts, unless they have changed since the `revision` that the client has.

@@ -240,7 +240,7 @@ async fn save(
 
 async fn edit(State(server): State<Shared>, Path(name): Path<String>, Body(edit): Body<Edit>) -> Reply {
     with(&server, name, |bench, _, budget| {
-        bench.edit([edit], budget)?;
+        bench.edit(edit, budget)?;
         Ok(reply(&bench.workbench()?.review(budget)?))
     })
     .await
