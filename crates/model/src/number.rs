@@ -36,8 +36,17 @@ pub fn parse(text: &str) -> Option<Number> {
     {
         return None;
     }
-    let value =
-        Number::from(digits.parse::<BigInt>().ok()?) * from_integer(10).pow(exponent - fraction.len() as i32);
+    // Most decimals fit a word, where reducing them is several times quicker.
+    let value = match digits.parse::<i64>().ok().zip(10i64.checked_pow(fraction.len() as u32)) {
+        Some((above, below)) if exponent == 0 => {
+            let (above, below) = num_rational::Ratio::new(above, below).into_raw();
+            Number::new_raw(above.into(), below.into())
+        }
+        _ => {
+            Number::from(digits.parse::<BigInt>().ok()?)
+                * from_integer(10).pow(exponent - fraction.len() as i32)
+        }
+    };
     Some(if mantissa.starts_with('-') { -value } else { value })
 }
 

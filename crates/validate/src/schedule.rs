@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use planward_base::{Budget, Stop};
 use planward_model::{
     Access, Action, Cell, Comparator, Condition, Deferred, Diagnostic, Durative, Effect, Fluent, Mentions,
-    Model, Number, Scope, Timing, WrittenStep, number,
+    Model, Number, ObjectId, Scope, Timing, WrittenStep, number,
 };
 use rustc_hash::FxHashMap;
 
@@ -47,8 +47,25 @@ struct Step<'a> {
     action: &'a Action,
     timing: &'a Timing,
     frame: Frame<'a>,
+    has_ended: bool,
     /// The instances of deferred effects whose conditions have held so far.
     deferred: Vec<(&'a Deferred, Frame<'a>)>,
+}
+
+impl<'a> Step<'a> {
+    fn new(action: &'a Action, timing: &'a Timing, arguments: &[ObjectId]) -> Self {
+        Self {
+            action,
+            timing,
+            frame: Frame::new(&action.variables, arguments),
+            has_ended: false,
+            deferred: Vec::new(),
+        }
+    }
+
+    fn is_sudden(&self) -> bool {
+        self.timing.duration.as_ref().is_none_or(|duration| *duration == Number::default())
+    }
 }
 
 struct Run<'a, 'b> {
@@ -155,12 +172,17 @@ impl<'a, 'b> Run<'a, 'b> {
             self.pass(&now, &time)?;
             visit(&time, &self.state);
             now = time;
-            self.running.retain(|&(step, _)| self.steps[step].timing.end() > now);
+            for happening in &happenings {
+                if let Happening::End(step) = *happening {
+                    self.steps[step].has_ended = true;
+                }
+            }
+            self.running.retain(|&(step, _)| !self.steps[step].has_ended);
             self.check_invariants(&now)?;
             let interference = self.check_interference(&happenings, &now);
             self.findings.note(interference)?;
             // An action that takes no time needs its invariant, and ends, after everything else of its instant.
-            let is_late = |happening: &Happening| matches!(*happening, Happening::End(step) if self.steps[step].timing.start == now);
+            let is_late = |happening: &Happening| matches!(*happening, Happening::End(step) if self.steps[step].is_sudden());
             let (late, early): (Vec<_>, Vec<_>) = happenings.into_iter().partition(is_late);
             self.happen(&early, &now)?;
             let sudden = late.iter().filter_map(|happening| match happening.author() {
@@ -178,8 +200,8 @@ impl<'a, 'b> Run<'a, 'b> {
             }
             for happening in early {
                 if let Happening::Start(step) = happening {
-                    let Step { action, timing, .. } = self.steps[step];
-                    let durative = action.durative.as_deref().filter(|_| timing.end() > now);
+                    let Step { action, has_ended, .. } = self.steps[step];
+                    let durative = action.durative.as_deref().filter(|_| !has_ended);
                     self.running.extend(durative.map(|durative| (step, durative)));
                 }
             }
@@ -224,12 +246,7 @@ impl<'a, 'b> Run<'a, 'b> {
                 Err(failure) => {
                     self.findings.note(Err(failure))?;
                     let (action, timing) = &*NOTHING;
-                    self.steps.push(Step {
-                        action,
-                        timing,
-                        frame: Frame::new(&[], &[]),
-                        deferred: Vec::new(),
-                    });
+                    self.steps.push(Step::new(action, timing, &[]));
                 }
             }
         }
@@ -247,13 +264,13 @@ impl<'a, 'b> Run<'a, 'b> {
             Failure::Flaw(Box::new(Flaw { step: Some(index + 1), diagnostic }))
         };
         let timing = written.timing.as_deref().ok_or_else(|| flaw("has no start time"))?;
-        let (zero, frame) = (Number::default(), Frame::new(&action.variables, &step.arguments));
+        let zero = Number::default();
         match (&action.durative, &timing.duration) {
             _ if timing.start < zero => Err(flaw("starts before time zero")),
             (_, Some(duration)) if *duration < zero => Err(flaw("has a negative duration")),
             (Some(_), None) => Err(flaw("has no duration")),
             (None, Some(duration)) if *duration > zero => Err(flaw("is instantaneous, but has a duration")),
-            _ => Ok(Step { action, timing, frame, deferred: Vec::new() }),
+            _ => Ok(Step::new(action, timing, &step.arguments)),
         }
     }
 
@@ -409,18 +426,17 @@ impl<'a, 'b> Run<'a, 'b> {
 
     /// Checks a step's duration, and notes which of its deferred effects are to come.
     fn begin(&mut self, index: usize, durative: &'a Durative, now: &Number) -> Result<(), Failure> {
-        let name = self.name(index);
         let mut evaluation = Evaluation::new(self.interpreter, &self.state, self.budget);
-        let Step { action, timing, frame, deferred } = &mut self.steps[index];
-        let written = timing.end() - &timing.start;
+        let Step { action, timing, frame, deferred, .. } = &mut self.steps[index];
+        let written = timing.duration.clone().unwrap_or_default();
         let mut duration = written.clone();
         for (comparator, bound) in &durative.duration {
             match evaluation.value(bound, frame) {
+                Some(exact) if comparator.admits(written.cmp(&exact)) => {}
                 // The effects see the exact duration, which no decimal may be able to write.
                 Some(exact) if *comparator == Comparator::Equal && is_rounding(&written, &exact) => {
                     duration = exact
                 }
-                Some(exact) if comparator.admits(written.cmp(&exact)) => {}
                 Some(exact)
                     if comparator.admits(std::cmp::Ordering::Equal)
                         && number::places(&exact).is_none()
@@ -438,8 +454,10 @@ impl<'a, 'b> Run<'a, 'b> {
                         None => ", which has no value".to_owned(),
                     };
                     let message = format!(
-                        "at time {}, {name} has the duration {}, but needs ?duration {} {shown}{detail}",
+                        "at time {}, step {}, {}, has the duration {}, but needs ?duration {} {shown}{detail}",
                         number::format(now),
+                        index + 1,
+                        self.plan[index],
                         number::format(&written),
                         comparator.sign()
                     );

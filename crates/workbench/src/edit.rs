@@ -118,7 +118,8 @@ impl Workbench {
         Ok(match edit {
             Edit::Move { id, to, push } => {
                 let ((place, label), to) = (named("move", id)?, check_time(to)?);
-                match if push && is_temporal { self.pushed(place, to, budget)? } else { None } {
+                let planned = if push && is_temporal { self.planned(budget)? } else { None };
+                match planned.map_or(Ok(None), |planned| self.pushed(place, to, &planned, budget))? {
                     Some(pushed) => *draft = pushed,
                     None => self.put(draft, place, to, budget)?,
                 }

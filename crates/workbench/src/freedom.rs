@@ -49,16 +49,24 @@ impl Workbench {
         Ok(Some(draft))
     }
 
-    /// The draft with one activity moved and, if need be, the others out of its way. It loses nothing.
-    pub(crate) fn pushed(&self, place: usize, to: f64, budget: &mut Budget) -> Result<Option<Draft>, Error> {
-        let (draft, (flawed, met)) = (self.draft(), self.examine(self.draft(), budget)?);
-        if !flawed.is_empty() {
-            return Ok(None);
-        }
-        let (mut alone, planned) =
-            (draft.clone(), Vec::from_iter((0..met.len()).filter(|&request| met[request])));
+    /// The requests that the draft meets, if it has no flaw.
+    pub(crate) fn planned(&self, budget: &mut Budget) -> Result<Option<Vec<usize>>, Error> {
+        let (flawed, met) = self.examine(self.draft(), budget)?;
+        Ok(flawed.is_empty().then(|| (0..met.len()).filter(|&request| met[request]).collect()))
+    }
+
+    /// The draft, which has no flaw, with one activity moved and the others out of its way if need be. It still meets
+    /// the `planned` requests.
+    pub(crate) fn pushed(
+        &self,
+        place: usize,
+        to: f64,
+        planned: &[usize],
+        budget: &mut Budget,
+    ) -> Result<Option<Draft>, Error> {
+        let (draft, mut alone) = (self.draft(), self.draft().clone());
         self.put(&mut alone, place, to, budget)?;
-        if self.serves(&alone, &planned, budget)? {
+        if self.serves(&alone, planned, budget)? {
             return Ok(Some(alone));
         }
         let mut wishes: Vec<_> = draft.activities.iter().map(|activity| activity.start).enumerate().collect();
@@ -66,7 +74,7 @@ impl Workbench {
         wishes.sort_by_key(|&(other, _)| (!draft.activities[other].pinned, other != place));
         Ok(match self.retimed(draft, wishes, budget)? {
             Some(pushed)
-                if pushed.activities[place].start == to && self.serves(&pushed, &planned, budget)? =>
+                if pushed.activities[place].start == to && self.serves(&pushed, planned, budget)? =>
             {
                 Some(pushed)
             }
@@ -122,8 +130,10 @@ impl Workbench {
             {
                 network.fix(other, to_ticks(activity.start), budget)?;
             }
-            let works =
-                |start, budget: &mut Budget| Ok(self.pushed(place, from_ticks(start), budget)?.is_some());
+            let planned: Vec<_> = (0..met.len()).filter(|&request| met[request]).collect();
+            let works = |start, budget: &mut Budget| {
+                Ok(self.pushed(place, from_ticks(start), &planned, budget)?.is_some())
+            };
             let [earliest, latest] = network.range(place);
             let is_near = |range: &[f64; 2]| (range[0]..=range[1]).contains(&from_ticks(here));
             let [from, to] =

@@ -253,13 +253,10 @@ impl Workbench {
         if self.problem.is_uncertain() {
             return Ok(Vec::new());
         }
-        let (flawed, met) = self.examine(self.draft(), budget)?;
-        if !flawed.is_empty() {
-            return Ok(Vec::new());
-        }
+        let Some(planned) = self.planned(budget)? else { return Ok(Vec::new()) };
         let (mut model, (order, steps)) =
             (self.problem.model().clone(), self.draft().plan(self.problem.is_temporal()));
-        self.requests.ask(&mut model, (0..met.len()).filter(|&request| met[request]));
+        self.requests.ask(&mut model, planned);
         model.metric = None;
         let link = |link: planward_engine::Link| CausalLink {
             from: order[link.from - 1].id,

@@ -56,7 +56,7 @@ pub struct Bench {
     _lock: std::fs::File,
     pub texts: Texts,
     /// While the model has errors, the work on its plan waits.
-    work: Result<Workbench, Box<(Document, Error)>>,
+    work: Result<Arc<Workbench>, Box<(Document, Error)>>,
     /// It goes up with each change of the files or the plan.
     pub changes: u64,
     pub job: Option<(Arc<Job>, Value)>,
@@ -74,9 +74,9 @@ fn read(
     files: &[File],
     document: Document,
     budget: &mut Budget,
-) -> Result<Workbench, Box<(Document, Error)>> {
+) -> Result<Arc<Workbench>, Box<(Document, Error)>> {
     match Problem::read(files.iter().map(File::source).collect(), budget) {
-        Ok(problem) => Ok(Workbench::with_document(problem, document)),
+        Ok(problem) => Ok(Workbench::with_document(problem, document).into()),
         Err(error) => Err((document, error).into()),
     }
 }
@@ -156,10 +156,10 @@ impl Bench {
     }
 
     pub fn document(&self) -> &Document {
-        self.work.as_ref().map_or_else(|waiting| &waiting.0, Workbench::document)
+        self.work.as_ref().map_or_else(|waiting| &waiting.0, |workbench| workbench.document())
     }
 
-    pub fn workbench(&self) -> Result<&Workbench, Refusal> {
+    pub fn workbench(&self) -> Result<&Arc<Workbench>, Refusal> {
         self.work.as_ref().map_err(|waiting| waiting.1.clone().into())
     }
 
@@ -168,7 +168,7 @@ impl Bench {
     }
 
     pub fn edit(&mut self, edit: Edit, budget: &mut Budget) -> Result<(), Refusal> {
-        self.work.as_mut().map_err(|waiting| waiting.1.clone())?.edit(edit, budget)?;
+        Arc::make_mut(self.work.as_mut().map_err(|waiting| waiting.1.clone())?).edit(edit, budget)?;
         self.commit()
     }
 
@@ -251,7 +251,7 @@ impl Bench {
             "saved": Value::from_iter(self.texts.files.iter().map(|file| self.texts.known.get(&file.name) == Some(&file.text))),
             "readable": self.work.is_ok(),
             "diagnostics": Value::from_iter(diagnostics.iter().map(with_length)),
-            "catalogue": self.work.as_ref().ok().map(Workbench::catalogue),
+            "catalogue": self.work.as_ref().ok().map(|workbench| workbench.catalogue()),
             "rehearsing": self.rehearsal().exists(),
         })
     }

@@ -258,22 +258,25 @@ async fn ask(
     Path((name, question)): Path<(String, String)>,
     Parameters(about): Parameters<About>,
 ) -> Reply {
-    with(&server, name, move |bench, _, budget| {
+    if question == "archive" {
+        return with(&server, name, |bench, _, _| {
+            Ok(reply(&json!({ "files": bench.texts.files, "workbench": bench.document() })))
+        })
+        .await;
+    }
+    // The bench is free meanwhile, so that an edit does not wait for a question.
+    let workbench = with(&server, name, |bench, _, _| bench.workbench().cloned()).await?;
+    aside(&server, move |_, budget| {
         Ok(match (&*question, about) {
-            ("review", _) => reply(&bench.workbench()?.review(budget)?),
-            ("links", _) => reply(&bench.workbench()?.links(budget)?),
-            ("export", _) => reply(&bench.workbench()?.export(budget)?),
-            ("state", About { time: Some(time), .. }) => reply(&bench.workbench()?.state_at(time, budget)?),
-            ("freedom", About { id: Some(id), .. }) => reply(&bench.workbench()?.freedom(id, budget)?),
-            ("archive", _) => reply(&json!({ "files": bench.texts.files, "workbench": bench.document() })),
-            ("picture", _) => {
-                let (workbench, svg) =
-                    (bench.workbench()?, |svg: Option<String>| reply(&json!({ "svg": svg })));
-                match workbench.problem().is_uncertain() {
-                    true => svg(workbench.review(budget)?.structure.and_then(|structure| structure.picture)),
-                    false => svg(Some(workbench.timeline(budget)?.to_svg())),
-                }
+            ("review", _) => reply(&workbench.review(budget)?),
+            ("links", _) => reply(&workbench.links(budget)?),
+            ("export", _) => reply(&workbench.export(budget)?),
+            ("state", About { time: Some(time), .. }) => reply(&workbench.state_at(time, budget)?),
+            ("freedom", About { id: Some(id), .. }) => reply(&workbench.freedom(id, budget)?),
+            ("picture", _) if workbench.problem().is_uncertain() => {
+                reply(&json!({ "svg": workbench.review(budget)?.structure.and_then(|structure| structure.picture) }))
             }
+            ("picture", _) => reply(&json!({ "svg": workbench.timeline(budget)?.to_svg() })),
             ("state" | "freedom", _) => {
                 return Err(Refusal::bad("`state` needs a `time`, and `freedom` an `id`"));
             }
