@@ -38,6 +38,10 @@ impl Run<'_> {
         let Some(draft) = draft(&Normal::new(&plain, budget)?, budget)? else {
             return Ok(Status::Unsolvable);
         };
+        // Without its deferred effects a model may lose plans.
+        if std::ptr::eq(model, &*plain) && draft.misses_deadline(model, budget)? {
+            return Ok(Status::Unsolvable);
+        }
         let (temporal, threads) = (Temporal::new(model, &plain, &draft), members::threads(options));
         let accepts = |schedule: &[Scheduled], budget: &mut Budget| {
             Ok(planward_validate::validate(model, &write(model, schedule), budget)?.is_ok())

@@ -5,6 +5,7 @@
 
 mod compile;
 mod compress;
+mod deadlines;
 mod duration;
 mod windows;
 
