@@ -14,6 +14,7 @@ mod durability;
 mod explanations;
 mod files;
 mod generate;
+mod growth;
 mod hierarchy;
 mod hierarchy_oracle;
 mod limits;

@@ -6,6 +6,7 @@
 mod clocks;
 mod monitor;
 mod payment;
+mod watched;
 
 use planward_base::{Budget, Stop};
 use planward_model::time::{SEPARATION, from_ticks};

@@ -9,6 +9,7 @@ use planward_model::{
     Rule, Span, Term, Variable, VariableId,
 };
 
+use super::watched::Watched;
 use super::{all, any};
 
 /// Appends `more` to `variables`, and returns what they are called there.
@@ -229,37 +230,11 @@ impl<'a> Compiler<'a> {
         is_everywhere: bool,
         budget: &mut Budget,
     ) -> Result<(), Stop> {
-        let (mut predicates, mut functions) =
-            (vec![false; self.model.predicates.len()], vec![false; self.model.functions.len()]);
-        let mut open: Vec<_> = part.conditions.iter().collect();
-        while let Some(condition) = open.pop() {
-            condition.each_leaf(true, &mut |leaf, _| match leaf {
-                Condition::Atom(atom) if !std::mem::replace(&mut predicates[atom.predicate], true) => open
-                    .extend(
-                        self.model
-                            .rules
-                            .iter()
-                            .filter(|rule| rule.predicate == atom.predicate)
-                            .map(|rule| &rule.body),
-                    ),
-                Condition::Compare(comparison) => comparison
-                    .sides
-                    .iter()
-                    .for_each(|side| side.each_function(&mut |function, _| functions[function] = true)),
-                _ => {}
-            });
-        }
-        let bears = |own: &Effect| {
-            let mut bears = is_everywhere;
-            own.each_leaf(&mut |leaf| match leaf {
-                Effect::Add(atom) | Effect::Delete(atom) => bears |= predicates[atom.predicate],
-                Effect::Update(update) => bears |= functions[update.function],
-                _ => {}
-            });
-            bears
-        };
-        let effect = effect.for_all(VariableId::all(part.arity));
-        let allowed = forbidden.map(|breach| (!breach).for_all(VariableId::all(part.arity)));
+        let watched = Watched::new(&self.model, part);
+        let bears = |own: &Effect| is_everywhere || watched.is_changed_by(own);
+        let parameters = || VariableId::all(part.arity);
+        // With time, the happenings that look are also those that are kept in order.
+        let is_selective = !is_everywhere && self.original.temporal().is_none();
         for (action, original) in self.model.actions.iter_mut().zip(&self.original.actions) {
             let mut snaps = Vec::new();
             if bears(&original.effect) {
@@ -271,10 +246,21 @@ impl<'a> Compiler<'a> {
             }
             for (condition, own) in snaps {
                 let shift = adopt(&mut action.variables, &part.variables);
-                own.conjoin(effect.renamed(&shift));
-                allowed.iter().for_each(|allowed| condition.conjoin(allowed.renamed(&shift)));
+                let bound = || parameters().filter_map(|variable| shift(variable).variable());
+                let guards = is_selective.then(|| watched.guards(original, &shift)).flatten();
+                for guard in guards.unwrap_or(vec![Condition::default()]) {
+                    if let Some(breach) = &forbidden {
+                        condition.conjoin((!all([&guard, &breach.renamed(&shift)])).for_all(bound()));
+                    }
+                    let effect = effect.renamed(&shift);
+                    own.conjoin(
+                        if guard.conjuncts().is_empty() { effect } else { effect.when(guard) }
+                            .for_all(bound()),
+                    );
+                }
             }
         }
+        let effect = effect.for_all(parameters());
         for event in self.original.events.iter().filter(|event| bears(&event.effect)) {
             let ground =
                 Expansion { model: &self.model, variables: &part.variables }.effect(&effect, budget)?;
