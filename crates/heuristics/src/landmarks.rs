@@ -91,9 +91,9 @@ impl Landmarks {
                 budget.tick(5 + 5 * found.enables[later].len())?;
                 let precedes = |&next: &u32| {
                     next as usize != earlier
-                        && label(graph.node_of[found.facts[next as usize]]).contains(&node)
+                        && label(graph.node_of[found.facts[next as usize]]).binary_search(&node).is_ok()
                 };
-                let is_needed_before = label(node).contains(&graph.node_of[found.facts[later]])
+                let is_needed_before = label(node).binary_search(&graph.node_of[found.facts[later]]).is_ok()
                     || necessary[earlier].contains(&(later as u32));
                 if found.is_goal[later] || !is_needed_before && found.enables[later].iter().any(precedes) {
                     awaits.push((later, earlier as u32));

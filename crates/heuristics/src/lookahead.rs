@@ -1,9 +1,9 @@
 //! Follows a relaxed plan in the real task, as far as it goes (Vidal, 2004).
 //!
-//! Steps that destroy nothing that the rest of the plan needs go first. When none is left, one step is forced: one
-//! that lets another follow, if need be after a stand-in has supplied its one missing fact. Every round finishes a
-//! step of the plan, so the walk ends. A step that stands for a numeric change is repeated while that brings its
-//! comparison nearer.
+//! Steps that destroy nothing that the rest of the plan needs go first. A relaxed plan uses one resource for everything,
+//! so a step that waits for it may then take an idle one. When none is left, one step is forced: one that lets another
+//! follow, if need be after a stand-in has supplied its one missing fact. Every round finishes a step of the plan, so
+//! the walk ends. A step that stands for a numeric change is repeated while that brings its comparison nearer.
 
 use planward_base::{Budget, Stop};
 use planward_ground::{Forward, Help, OperatorId};
@@ -37,6 +37,8 @@ pub struct Lookahead {
     /// For each fact node, whether it is all that a pending edge lacks.
     is_awaited: Vec<bool>,
     is_goal: Vec<bool>,
+    /// For each fact node, an edge of the plan that needs it, unless that is known to have no variant without it.
+    consumers: Vec<u32>,
     /// The value of the state that was evaluated last.
     last: u64,
     work: usize,
@@ -53,7 +55,7 @@ impl Lookahead {
             demand: vec![0; graph.facts()],
             is_awaited: vec![false; graph.facts()],
             is_goal,
-
+            consumers: vec![NONE; graph.facts()],
             last: u64::MAX,
             work: 0,
         }
@@ -80,10 +82,15 @@ impl Lookahead {
             .flat_map(|&edge| graph.needs(edge))
             .chain(&graph.goals)
             .for_each(|&need| self.demand[need as usize] += 1);
+        for &edge in plan {
+            graph.needs(edge).iter().for_each(|&need| self.consumers[need as usize] = edge);
+        }
         self.work = 20 * plan.len() + self.demand.len() / 8;
         loop {
             walk.budget.tick(std::mem::take(&mut self.work))?;
-            if walk.steps.len() >= MAX_STEPS || !self.take_harmless(walk)? && !self.force(walk)? {
+            if walk.steps.len() >= MAX_STEPS
+                || !(self.take_harmless(walk)? || self.reroute(walk)? || self.force(walk)?)
+            {
                 break;
             }
         }
@@ -173,6 +180,85 @@ impl Lookahead {
         }
         self.pending.truncate(kept);
         Ok(kept < before || taken < walk.steps.len())
+    }
+
+    /// Replaces a step that must wait, and the one step that it serves, by two that do the same if the first of them
+    /// is harmless now.
+    fn reroute(&mut self, walk: &mut Walk) -> Result<bool, Stop> {
+        let graph = walk.graph;
+        self.work += 2 * self.pending.len();
+        for index in 0..self.pending.len() {
+            let edge = self.pending[index];
+            let (link, needs) = (graph.target(edge), graph.needs(edge));
+            let consumer = self.consumers[link as usize];
+            if consumer == NONE
+                || self.demand[link as usize] != 1
+                || self.is_goal[link as usize]
+                || self.lack(walk.space, graph, edge).is_none_or(|lack| lack == NONE)
+            {
+                continue;
+            }
+            let Some((operator, variant)) = self.detour(walk.space, graph, edge, consumer) else { continue };
+            let Some(place) = self.pending.iter().position(|&other| other == consumer) else { continue };
+            walk.space.apply(&mut self.state, operator, walk.budget)?;
+            walk.steps.push(operator);
+            needs.iter().chain(graph.needs(consumer)).for_each(|&need| self.demand[need as usize] -= 1);
+            graph.needs(variant).iter().for_each(|&need| self.demand[need as usize] += 1);
+            self.pending[place] = variant;
+            self.pending.remove(index);
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// A variant of `consumer` that needs one other fact in place of the target of `edge`, after a harmless operator
+    /// that gives that fact now. Neither is dearer than the step that it replaces.
+    fn detour(
+        &mut self,
+        space: &Forward,
+        graph: &Relaxation,
+        edge: u32,
+        consumer: u32,
+    ) -> Option<(OperatorId, u32)> {
+        let (link, aim, mut has_variant) = (graph.target(edge), graph.target(consumer), false);
+        let within = |new: u32, old: u32| {
+            let (new, old) = graph.operator(new).zip(graph.operator(old))?;
+            (space.task.costs[new] <= space.task.costs[old]).then_some(new)
+        };
+        let is_numeric = graph.is_change(link) || graph.is_change(aim);
+        for &variant in graph.achievers[aim].iter().filter(|_| !is_numeric) {
+            self.work += 8;
+            let mut new = graph.needs(variant).iter().filter(|need| !graph.needs(consumer).contains(need));
+            let (Some(&other), None) = (new.next(), new.next()) else { continue };
+            if graph.needs(variant).contains(&link)
+                || graph.is_change(other)
+                || within(variant, consumer).is_none()
+            {
+                continue;
+            }
+            has_variant = true;
+            if self.demand[other as usize] > 0 || self.holds(space, graph, other) {
+                continue;
+            }
+            self.work += 5 * graph.achievers[other].len();
+            let is_spare =
+                |lost: u32| self.demand[lost as usize] <= u32::from(graph.needs(edge).contains(&lost));
+            let found = graph.achievers[other]
+                .iter()
+                .filter(|&&supply| graph.needs(supply).iter().all(|&need| self.holds(space, graph, need)))
+                .filter_map(|&supply| within(supply, edge))
+                .find(|&operator| {
+                    space.is_applicable(&self.state, operator)
+                        && self.destroyed(space, graph, operator).all(is_spare)
+                });
+            if let Some(operator) = found {
+                return Some((operator, variant));
+            }
+        }
+        if !has_variant {
+            self.consumers[link as usize] = NONE;
+        }
+        None
     }
 
     /// The one fact that an edge lacks, or [`NONE`] if it lacks none. `None` if it lacks several.
