@@ -23,8 +23,8 @@ impl Operator {
     /// The result, unless it is a division by zero.
     pub fn apply(self, left: Number, right: Number) -> Option<Number> {
         match self {
-            Self::Add => Some(left + right),
-            Self::Subtract => Some(left - right),
+            Self::Add => Some(crate::number::sum(&left, &right)),
+            Self::Subtract => Some(crate::number::sum(&left, &-right)),
             Self::Multiply => Some(left * right),
             Self::Divide => (!right.is_zero()).then(|| left / right),
         }

@@ -166,8 +166,8 @@ impl Explicit<'_> {
     /// The greatest size of a reward. Sums of larger ones could overflow, and pass for infinite.
     pub const MAX_REWARD: f64 = 1e100;
 
-    /// The most entries in a matrix, and the most rows.
-    pub const MAX_ENTRIES: usize = 1 << 30;
+    /// The most states times actions in a model that is read or listed.
+    pub const MAX_ROWS: usize = 1 << 24;
 
     /// The probability of starting in a state.
     pub fn start(&self, state: usize) -> f64 {

@@ -55,6 +55,15 @@ pub fn from_integer(integer: impl Into<BigInt>) -> Number {
     Number::from(integer.into())
 }
 
+/// Their sum. Most of the time of `+` goes to reducing the fraction, which integers do not need.
+pub fn sum(left: &Number, right: &Number) -> Number {
+    if left.is_integer() && right.is_integer() {
+        from_integer(left.numer() + right.numer())
+    } else {
+        left + right
+    }
+}
+
 /// The nearest floating-point number.
 pub fn to_f64(number: &Number) -> f64 {
     number.to_f64().unwrap_or(f64::NAN)
@@ -72,6 +81,9 @@ pub fn places(number: &Number) -> Option<usize> {
 
 /// The exact decimal if there is one, else the nearest floating-point number.
 pub fn format(number: &Number) -> String {
+    if number.is_integer() {
+        return number.numer().to_string();
+    }
     let Some(places) = places(number) else { return to_f64(number).to_string() };
     let scaled = number.numer().abs() * BigInt::from(10).pow(places) / number.denom();
     let mut digits = format!("{scaled:0>width$}", width = places + 1);

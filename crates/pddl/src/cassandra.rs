@@ -9,8 +9,7 @@ use rustc_hash::FxHashMap;
 
 /// Rows may miss one by this much, since files round their probabilities.
 const TOLERANCE: f64 = 1e-3;
-/// The most states times actions.
-const MAX_ROWS: usize = 1 << 24;
+const MAX_ROWS: usize = Explicit::MAX_ROWS;
 const ANY: usize = usize::MAX;
 const KEYWORDS: [&str; 9] =
     ["states", "actions", "observations", "discount", "values", "start", "t", "o", "r"];

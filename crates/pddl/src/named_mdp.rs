@@ -8,7 +8,7 @@ use toml::Spanned;
 /// The action of a terminal state, which collects its value.
 const END: &str = "end";
 const TOLERANCE: f64 = 1e-3;
-const MAX_ROWS: usize = 1 << 24;
+const MAX_ROWS: usize = Explicit::MAX_ROWS;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -8,8 +8,7 @@ use planward_model::{Explicit, GroundAction, Labels, Model, Objective};
 
 use crate::{InitialStates, Interpreter, Scoring, State};
 
-/// The most states times actions.
-const MAX_ROWS: usize = 1 << 24;
+const MAX_ROWS: usize = Explicit::MAX_ROWS;
 
 /// The observation after a step that reaches the goal, or that could not be taken.
 const ENDED: &str = "ended";

@@ -54,7 +54,7 @@ impl Change {
         state.atoms.extend(self.adds.iter().cloned());
         state.values.extend(self.assignments.iter().map(|(fluent, value)| (fluent.clone(), value.clone())));
         for (fluent, shift) in &self.shifts {
-            let value = state.value(model, fluent).map(|old| (fluent.clone(), old + shift));
+            let value = state.value(model, fluent).map(|old| (fluent.clone(), number::sum(old, shift)));
             state.values.extend(value);
         }
     }
@@ -246,7 +246,8 @@ impl<'a> Interpreter<'a> {
                 evaluation.budget.tick(200 + number::bits(&result) as usize)?;
                 let fluent = Fluent::new(update.function, &update.terms, &frame.binding);
                 let agrees = if update.is_additive() {
-                    *change.shifts.entry(fluent.clone()).or_default() += result;
+                    let shift = change.shifts.entry(fluent.clone()).or_default();
+                    *shift = number::sum(shift, &result);
                     !change.assignments.contains_key(&fluent)
                 } else {
                     !change.shifts.contains_key(&fluent)

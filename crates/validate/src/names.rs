@@ -1,5 +1,8 @@
 //! Looks up the names in a plan's steps.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use planward_model::{
     ActionId, Arguments, Diagnostic, Fluent, FunctionId, GroundAction, GroundAtom, Method, Model, ObjectId,
     PredicateId, Refinement, TaskName, Variable, WrittenStep, suggest,
@@ -7,6 +10,9 @@ use planward_model::{
 use rustc_hash::FxHashMap;
 
 use crate::Flaw;
+
+/// Indexing the objects takes about as long as this many passes over them, and one fact or step needs only a few.
+const SCANS: usize = 16;
 
 /// "step 3, (move a b)," or, without a number, "(move a b)".
 pub fn introduce(written: &WrittenStep, number: Option<usize>) -> String {
@@ -21,7 +27,8 @@ fn find<'a, T>(table: &'a FxHashMap<String, T>, name: &str) -> Option<&'a T> {
 pub struct Names<'a> {
     model: &'a Model,
     actions: FxHashMap<String, Vec<ActionId>>,
-    objects: FxHashMap<String, ObjectId>,
+    objects: OnceLock<FxHashMap<String, ObjectId>>,
+    scans: AtomicUsize,
     methods: FxHashMap<String, &'a Method>,
 }
 
@@ -32,18 +39,23 @@ impl<'a> Names<'a> {
         for (index, action) in model.actions.iter().enumerate() {
             actions.entry(action.name.to_ascii_lowercase()).or_default().push(ActionId::new(index));
         }
-        let objects = model
-            .objects
-            .iter()
-            .map(|object| object.name.to_ascii_lowercase())
-            .zip(0..)
-            .map(|(name, id)| (name, ObjectId(id)));
         Self {
             model,
             actions,
-            objects: objects.collect(),
+            objects: OnceLock::new(),
+            scans: AtomicUsize::new(0),
             methods: model.methods.iter().map(|method| (method.name.to_ascii_lowercase(), method)).collect(),
         }
+    }
+
+    fn object(&self, name: &str) -> Option<ObjectId> {
+        let mut all = self.model.objects.iter().map(|object| &object.name).zip((0..).map(ObjectId));
+        if self.objects.get().is_none() && self.scans.fetch_add(1, Ordering::Relaxed) < SCANS {
+            return all.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, id)| id);
+        }
+        let index =
+            self.objects.get_or_init(|| all.map(|(own, id)| (own.to_ascii_lowercase(), id)).collect());
+        find(index, name).copied()
     }
 
     /// The step with this `number`, unless it names something wrongly.
@@ -171,12 +183,12 @@ impl<'a> Names<'a> {
         if names.len() != parameters.len() {
             return Err((format!("has {} arguments in place of {}", names.len(), parameters.len()), None));
         }
-        let argument = |(name, parameter): (&String, &Variable)| match find(&self.objects, name) {
+        let argument = |(name, parameter): (&String, &Variable)| match self.object(name) {
             None => Err((
                 format!("names the unknown object `{name}`"),
                 suggest(name, objects.iter().map(|object| object.name.as_str())),
             )),
-            Some(&object) if types[parameter.kind].contains(object) => Ok(object),
+            Some(object) if types[parameter.kind].contains(object) => Ok(object),
             Some(_) => Err((
                 format!(
                     "passes `{name}` for `{}`, which takes type `{}`",

@@ -59,6 +59,8 @@ pub fn share(steps: &mut [(OperatorId, Sequel)]) {
 pub struct Plan {
     pub steps: Vec<(OperatorId, Sequel)>,
     needs: Vec<Precondition>,
+    /// For each node, the levels of its diagram that can have only one value, each with its possible values.
+    forced: Vec<Vec<(u32, u8)>>,
     /// The nodes, each under one certain fact that it needs, if it has one.
     by_fact: Vec<Vec<u32>>,
 }
@@ -68,6 +70,7 @@ impl Plan {
         Self {
             steps: Vec::new(),
             needs: Vec::new(),
+            forced: Vec::new(),
             by_fact: vec![Vec::new(); beliefs.branching.task().fact_count() + 1],
         }
     }
@@ -83,7 +86,7 @@ impl Plan {
             return Ok(Some(None));
         }
         let (branching, mut found) = (beliefs.branching.clone(), None);
-        let task = branching.task();
+        let (task, values) = (branching.task(), beliefs.values(diagram(belief), budget)?);
         for place in 0..=task.variable_count() {
             let fact = task
                 .variables()
@@ -92,7 +95,10 @@ impl Plan {
             budget.tick(1 + 3 * self.by_fact[fact].len())?;
             for &node in self.by_fact[fact].iter().take_while(|&&node| found.is_none_or(|best| node < best)) {
                 let needs = &self.needs[node as usize];
+                // This refutes most nodes without a walk through the diagrams.
+                let agrees = |&(level, only): &(u32, u8)| values[level as usize] & !only == 0;
                 if beliefs.packing.all_hold(belief, &needs.facts)
+                    && self.forced[node as usize].iter().all(agrees)
                     && beliefs.diagrams.implies(diagram(belief), needs.diagram, budget)?
                 {
                     found = Some(node);
@@ -146,6 +152,8 @@ impl Plan {
             .min_by_key(|&fact| self.by_fact[fact].len())
             .unwrap_or(self.by_fact.len() - 1);
         self.by_fact[key].push(node);
+        let values = beliefs.values(needs.diagram, budget)?;
+        self.forced.push((0..).zip(values.iter().copied()).filter(|level| level.1 != 3).collect());
         self.needs.push(needs);
         self.steps.push((operator, sequel));
         Ok(Some(node))

@@ -12,6 +12,8 @@ use crate::{Branching, History};
 
 /// The dearest operator has this weight in the heuristic.
 const SCALE: f64 = 240.0;
+/// LM-cut is not used if at the start it takes this many times the work of h-max, for the same value.
+const DEAR: u64 = 20;
 
 /// What is asked of a probabilistic task.
 #[derive(Clone, Copy)]
@@ -201,6 +203,18 @@ fn weighed(branching: &Branching, question: &Question, budget: &mut Budget) -> R
     Ok((task, unit * (1.0 - 1e-14)))
 }
 
+/// The estimate for the initial state, and the ticks that it takes.
+fn probe<'a>(
+    estimator: &mut Estimator<'a>,
+    task: &'a Task,
+    budget: &mut Budget,
+) -> Result<(Option<u64>, u64), Stop> {
+    let (mut space, start) = (Forward::new(task), budget.spent());
+    let state = space.initial_state();
+    let value = estimator.evaluate(&mut space, &Visit::root(&state), &mut Advice::default(), budget)?;
+    Ok((value, budget.spent() - start))
+}
+
 /// Searches until the bounds are close. `evaluate` gives bounds on the value of a policy, unless it is wrong.
 pub fn solve_task(
     branching: &Branching,
@@ -214,12 +228,16 @@ pub fn solve_task(
     }
     let (task, unit) = weighed(branching, question, budget)?;
     let relaxation = Relaxation::new(&task, Weights::Real(0), budget)?;
+    let mut estimator: Estimator = Box::new(Max::new(branching.task(), &relaxation, 1));
     // Without costs the heuristic only has to find dead ends.
-    let estimator: Estimator = if unit > 0.0 && question.discount == 1.0 && task.numbers.is_empty() {
-        Box::new(LandmarkCut::new(&task, budget)?)
-    } else {
-        Box::new(Max::new(branching.task(), &relaxation, 1))
-    };
+    if unit > 0.0 && question.discount == 1.0 && task.numbers.is_empty() {
+        let mut cuts: Estimator = Box::new(LandmarkCut::new(&task, budget)?);
+        let ((weak, little), (strong, much)) =
+            (probe(&mut estimator, branching.task(), budget)?, probe(&mut cuts, branching.task(), budget)?);
+        if strong != weak || much < DEAR * little {
+            estimator = cuts;
+        }
+    }
     let mut states = States::new(branching, estimator, (question.objective, question.discount), unit);
     let is_upper = question.objective == Objective::Probability || branching.has_only_costs();
     let stop = if question.discount == 1.0 || question.objective == Objective::Probability {
