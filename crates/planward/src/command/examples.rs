@@ -1,10 +1,10 @@
-//! The examples that are part of the program.
+//! The examples that are part of the program. `models` links to the repository's `examples`, so that they are packaged.
 
 use planward_serve::http::Example;
 
 macro_rules! example {
     ($name:literal: $folder:literal $($file:literal)*) => {
-        ($name, &[$(($file, include_str!(concat!("../../../../examples/", $folder, "/", $file)))),*])
+        ($name, &[$(($file, include_str!(concat!("../../models/", $folder, "/", $file)))),*])
     };
 }
 
