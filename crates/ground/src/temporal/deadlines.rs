@@ -16,6 +16,8 @@ use crate::{Draft, FactId, OperatorId, Task};
 /// The start or the end of an action.
 struct Happening {
     operator: OperatorId,
+    /// For the start of a durative action, a fact beyond the task's that its end waits for.
+    begun: Option<FactId>,
     /// The facts that it waits for, each with how long after that it can be.
     waits: Vec<(FactId, i64)>,
     latest: i64,
@@ -63,15 +65,21 @@ impl Draft {
         let waits = happenings.iter().enumerate().flat_map(|(place, happening)| {
             happening.waits.iter().map(move |&(fact, delay)| (fact.index(), (place, delay)))
         });
-        let waiting = Jagged::group(task.fact_count(), waits);
+        let facts = task.fact_count() + happenings.len();
+        let waiting = Jagged::group(facts, waits);
+        let results = |happening: &Happening, time: i64| {
+            gives(task, happening.operator).chain(happening.begun).map(move |fact| Reverse((time, fact)))
+        };
         let mut progress: Vec<_> = happenings.iter().map(|happening| (happening.waits.len(), 0)).collect();
-        for happening in happenings.iter().filter(|happening| happening.waits.is_empty()) {
-            queue.extend(gives(task, happening.operator).map(|fact| Reverse((0, fact))));
+        for happening in
+            happenings.iter().filter(|happening| happening.waits.is_empty() && happening.latest >= 0)
+        {
+            queue.extend(results(happening, 0));
         }
         let at_once = FactId::all(task.fact_count())
             .filter(|&fact| is_free(task, fact) || task.initial[task.variable_of[fact]] == fact);
         queue.extend(at_once.map(|fact| Reverse((0, fact))));
-        let mut is_reached = vec![false; task.fact_count()];
+        let mut is_reached = vec![false; facts];
         while let Some(Reverse((time, fact))) = queue.pop() {
             if std::mem::replace(&mut is_reached[fact], true) {
                 continue;
@@ -81,7 +89,7 @@ impl Draft {
                 let ((missing, earliest), happening) = (&mut progress[place], &happenings[place]);
                 (*missing, *earliest) = (*missing - 1, (time + delay).clamp(*earliest, FOREVER));
                 if *missing == 0 && *earliest <= happening.latest {
-                    queue.extend(gives(task, happening.operator).map(|fact| Reverse((*earliest, fact))));
+                    queue.extend(results(happening, *earliest));
                 }
             }
         }
@@ -92,8 +100,12 @@ impl Draft {
         let needs = |stage: u32| &self.sketch.task.preconditions[OperatorId(instance.first.0 + stage)];
         let last = |facts: &[FactId]| facts.iter().map(|&fact| latest[fact]).min().unwrap_or(FOREVER);
         let after = |facts: &[FactId], delay: i64| Vec::from_iter(facts.iter().map(|&fact| (fact, delay)));
-        let mut start =
-            Happening { operator: instance.first, waits: after(needs(0), 0), latest: last(needs(0)) };
+        let mut start = Happening {
+            operator: instance.first,
+            begun: None,
+            waits: after(needs(0), 0),
+            latest: last(needs(0)),
+        };
         if let Some(row) = instance.duration {
             let lower = self.durations[row as usize].iter().filter(|bound| {
                 matches!(bound.0, Comparator::Equal | Comparator::AtLeast | Comparator::Greater)
@@ -105,9 +117,12 @@ impl Draft {
             if end < FOREVER {
                 start.latest = start.latest.min(end - least);
             }
+            let begun = FactId::new(latest.len() + happenings.len());
+            start.begun = Some(begun);
             happenings.push(Happening {
+                begun: None,
                 operator: OperatorId(instance.first.0 + 2),
-                waits: [after(needs(0), least), after(invariant, least), after(needs(2), 0)].concat(),
+                waits: [vec![(begun, least)], after(invariant, least), after(needs(2), 0)].concat(),
                 latest: end,
             });
         }

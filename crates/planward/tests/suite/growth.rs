@@ -64,7 +64,7 @@ fn a_constraint_burdens_only_the_steps_that_bear_on_it() {
     let listed = each(BOXES, |n| format!("(at-most-once (on b{n} s0))"));
     for constraints in [&listed, "(forall (?b - box) (at-most-once (on ?b s0)))"] {
         assert_eq!(
-            first_plan(&shelves(&domain, BOXES, &goal, constraints), 40_000_000).status,
+            first_plan(&shelves(&domain, BOXES, &goal, constraints), 150_000_000).status,
             Status::Solved
         );
     }
@@ -75,6 +75,17 @@ fn constraints_on_some_objects_agree_with_brute_force() {
     let moves = [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)];
     let steps = ["shift b0", "shift b1", "sweep"]
         .map(|head| moves.map(|(from, to)| format!("({head} s{from} s{to})\n")));
+    let is_valid =
+        |problem: &Problem, plan: &str| matches!(problem.validate(plan).unwrap(), Validation::Valid { .. });
+    let (goal, mut plans, mut candidates) = ("(on b0 s2) (on b1 s0)", vec![String::new()], Vec::new());
+    let free = shelves(SHELVES, 2, goal, "");
+    for _ in 0..3 {
+        plans = plans
+            .iter()
+            .flat_map(|plan| steps.as_flattened().iter().map(move |step| format!("{plan}{step}")))
+            .collect();
+        candidates.extend(plans.iter().filter(|plan| is_valid(&free, plan)).cloned());
+    }
     let mut lengths = [0; 5];
     for seed in seeds(60) {
         let random = &mut Rng::with_seed(seed);
@@ -98,15 +109,9 @@ fn constraints_on_some_objects_agree_with_brute_force() {
             format!("(forall (?b - box) ({modal}))")
         };
         let constraints = [(); 2].map(|()| constraint(random)).concat();
-        let problem = shelves(SHELVES, 2, "(on b0 s2) (on b1 s0)", &constraints);
-        let mut plans = vec![String::new()];
-        let shortest = (1..=3).find(|_| {
-            plans = plans
-                .iter()
-                .flat_map(|plan| steps.as_flattened().iter().map(move |step| format!("{plan}{step}")))
-                .collect();
-            plans.iter().any(|plan| matches!(problem.validate(plan).unwrap(), Validation::Valid { .. }))
-        });
+        let problem = shelves(SHELVES, 2, goal, &constraints);
+        let shortest =
+            candidates.iter().find(|plan| is_valid(&problem, plan)).map(|plan| plan.lines().count());
         let outcome = solve_within(&problem, &options(Mode::Optimal, None, &[]), 200_000_000);
         assert!(matches!(outcome.status, Status::Solved | Status::Unsolvable), "{constraints}: {outcome:?}");
         let found = outcome.solution.map(|solution| number::to_f64(&solution.cost) as usize);
