@@ -113,6 +113,18 @@ impl Workbench {
         }
         let pins = self.demands(requests.to_vec());
         let all = Demands { kept: (0..draft.activities.len()).collect(), ..pins.clone() };
+        // What a deletion has broken, an earlier draft may show how to mend.
+        for old in self.document.history.earlier(draft).take(MEMORY).filter(|_| is_temporal) {
+            let gone = Difference::new(&old, draft, true)
+                .removed
+                .into_iter()
+                .map(|gone| Activity { pinned: false, ..gone });
+            let whole = draft.with_activities(draft.activities.iter().cloned().chain(gone).collect());
+            if whole.activities.len() > draft.activities.len() && self.serves(&whole, requests, budget)? {
+                offer(best, Some(whole), budget)?;
+                break;
+            }
+        }
         if !is_temporal {
             let options = Options { mode: Mode::Optimal, ..Options::default() };
             let found = self.search((&all, Rest::Weighed), &options, 2 * GLANCE, budget, &mut |_| {})?;
@@ -146,7 +158,7 @@ impl Workbench {
             (&pins, Rest::Known(&[]), true),
         ];
         for (demands, rest, _) in tries.into_iter().filter(|attempt| attempt.2) {
-            if size(best) <= (0, 1) {
+            if matches!(size(best), (0, 1) | (1, 0 | 1)) {
                 break;
             }
             let found = self.glance(demands, rest, GLANCE, budget)?.draft;
