@@ -29,7 +29,7 @@ pub struct Arguments {
     /// The address to listen on
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     address: IpAddr,
-    /// Let a page such as https://editor.planning.domains have tasks solved. It gets no files
+    /// Let a page such as `https://editor.planning.domains` have tasks solved. It gets no files
     #[arg(long, value_name = "ORIGIN", value_parser = origin)]
     allow_origin: Vec<String>,
     /// The most wall time for one job
