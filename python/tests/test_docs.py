@@ -53,7 +53,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     # A synopsis runs too: these are the files that it names.
     for name, file in zip(["DOMAIN", "PROBLEM"], example("delivery"), strict=True):
         shutil.copy(file, name)
-    shutil.copytree("examples/starter", "benchmarks")
+    shutil.copytree("examples/starter", "tasks")
     Path("PLAN").write_text(str(planward.solve("DOMAIN", "PROBLEM", threads=1).plan))
 
     script = "".join(f"{commands}\necho {END}\n" for commands, _ in steps(page))

@@ -156,7 +156,8 @@ impl Problem {
             .model
             .init
             .iter()
-            .filter(|atom| unchanging && !self.model.predicates[atom.predicate].changes);
+            .take_while(|_| unchanging)
+            .filter(|atom| !self.model.predicates[atom.predicate].changes);
         let mut atoms: Vec<_> = state
             .0
             .atoms
@@ -167,6 +168,20 @@ impl Problem {
         atoms.sort_unstable();
         atoms.dedup();
         atoms
+    }
+
+    /// The part of `state` that `other` does not share.
+    #[doc(hidden)]
+    pub fn surplus(&self, state: &State, other: &State) -> (Vec<String>, BTreeMap<String, Number>) {
+        let (model, atoms) = (&self.model, state.0.atoms.difference(&other.0.atoms).cloned().collect());
+        let values =
+            state.0.values.iter().filter(|(fluent, value)| other.0.value(model, fluent) != Some(value));
+        (
+            self.atoms(&State(planward_validate::State { atoms, ..Default::default() }), false),
+            values
+                .map(|(fluent, value)| (model.show_fluent(fluent).to_ascii_lowercase(), value.clone()))
+                .collect(),
+        )
     }
 
     /// The fluents that have a value in `state`, in lower case. Those that never change are listed only with

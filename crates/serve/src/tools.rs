@@ -201,16 +201,11 @@ fn simulate(
                 break;
             }
         };
-        let [before, after] = [&state, &next].map(|state| problem.atoms(state, false));
-        let only = |these: &[String], others: &[String]| {
-            Value::from_iter(these.iter().filter(|atom| others.binary_search(atom).is_err()).cloned())
-        };
-        let old = problem.values(&state, false);
-        let values =
-            problem.values(&next, false).into_iter().filter(|(fluent, value)| old.get(fluent) != Some(value));
+        let ((added, values), (deleted, _)) =
+            (problem.surplus(&next, &state), problem.surplus(&state, &next));
         let values: Map<_, _> =
-            values.map(|(fluent, value)| (fluent, json!(number::format(&value)))).collect();
-        trace.push(json!({ "step": step, "added": only(&after, &before), "deleted": only(&before, &after), "values": values }));
+            values.into_iter().map(|(fluent, value)| (fluent, json!(number::format(&value)))).collect();
+        trace.push(json!({ "step": step, "added": added, "deleted": deleted, "values": values }));
         state = next;
     }
     let applicable = simulator.applicable(&state)?;

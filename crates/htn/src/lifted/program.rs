@@ -3,6 +3,8 @@
 //! A variable is bound when a subtask first needs it. What a later subtask is sure to need, and no earlier one can
 //! bring about, is asked as soon as its variables are there, so that most bad choices are never made.
 
+use std::collections::VecDeque;
+
 use fixedbitset::FixedBitSet;
 use planward_base::{Budget, Stop};
 use planward_ground::normal::{Normal, Pattern, Query, Schema};
@@ -93,15 +95,23 @@ impl<'a> Analysis<'a> {
             .clone()
             .map(|task| (task < model.actions.len()).then_some(task).into_iter().collect())
             .collect();
-        let mut has_grown = true;
-        while std::mem::take(&mut has_grown) {
-            for (head, subtask) in model.methods.iter().flat_map(|method| {
-                method.task.iter().flat_map(|head| method.subtasks.iter().map(move |subtask| (head, subtask)))
-            }) {
+        let mut above = vec![Vec::new(); below.len()];
+        for (method, head) in model.methods.iter().filter_map(|method| Some((method, method.task.as_ref()?)))
+        {
+            method
+                .subtasks
+                .iter()
+                .for_each(|subtask| above[number(model, subtask.name)].push(number(model, head.name)));
+        }
+        let mut grown: VecDeque<_> = (0..model.actions.len()).collect();
+        while let Some(task) = grown.pop_front() {
+            let more = below[task].clone();
+            for &head in &above[task] {
                 budget.tick(10 + model.actions.len() / 32)?;
-                let (head, more) = (number(model, head.name), below[number(model, subtask.name)].clone());
-                has_grown |= !more.is_subset(&below[head]);
-                below[head].union_with(&more);
+                if !more.is_subset(&below[head]) {
+                    below[head].union_with(&more);
+                    grown.push_back(head);
+                }
             }
         }
         let needs = tasks
