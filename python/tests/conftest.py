@@ -45,9 +45,9 @@ class Server:
         assert status == 200, answer
         return answer
 
-    def wait(self, job, until=("done", "failed")):
+    def wait(self, job):
         report = self.ok(f"/api/jobs/{job['id']}")
-        while report["state"] not in until:
+        while report["state"] not in ("done", "failed"):
             report = self.ok(f"/api/jobs/{job['id']}?after={report['version']}")
         return report
 

@@ -74,11 +74,12 @@ def test_a_bench_of_format_1_opens_and_a_newer_one_is_left_alone(serve):
 
 
 def test_a_job_can_be_cancelled_and_has_limits(serve):
-    server = serve("--time-limit=3", "--jobs=1", "--queue=1")
+    server = serve("--time-limit=4", "--jobs=1", "--queue=1")
     benches = [server.ok("/api/benches", {"files": [{"name": "e.pddl", "text": ENDLESS}]})["name"] for _ in range(3)]
     (_, first), (_, second), full = (server.call(f"/api/benches/{name}/jobs", {"task": "solve"}) for name in benches)
     assert full[0] == 503 and server.headers["retry-after"]
-    server.wait(first, ["running"])
+    while not server.ok(f"/api/jobs/{first['id']}")["progress"]:
+        time.sleep(0.01)
     server.ok(f"/api/jobs/{first['id']}", method="DELETE")
     assert server.wait(first)["answer"]["reason"] == "interrupted"
     assert server.wait(second)["answer"]["reason"] == "time-limit"

@@ -87,7 +87,8 @@ export function sentence({ message, help }) {
 
 /** @param {number} value */
 export function number(value) {
-  return String(Number(value.toFixed(Math.abs(value) < 1 ? 6 : 3)));
+  const parts = Math.abs(value) < 1 ? 1e6 : 1e3;
+  return String(Math.round(value * parts) / parts);
 }
 
 /** @param {number} amount @param {string} one @param {string} many */

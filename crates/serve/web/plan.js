@@ -16,6 +16,8 @@ function latest(take) {
     next = question;
     if (isAsking) return;
     for (isAsking = true; next; isAsking = next !== null) {
+      // What the user has just done is drawn first.
+      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 10)));
       const asked = next;
       next = null;
       const answer = await ask(asked).catch(() => null);

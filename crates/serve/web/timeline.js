@@ -46,7 +46,7 @@ export class Timeline {
   #flaws = new Map();
   /** @type {Set<number>} */
   #added = new Set();
-  /** @type {Map<Bar, HTMLElement>} */
+  /** The bars in view by their activities, each with all that decides its look. @type {Map<number, { look: string, element: HTMLElement }>} */
   #shown = new Map();
   /** @type {{ bar: Bar, from: number, to: number | null } | null} */
   #drag = null;
@@ -87,7 +87,7 @@ export class Timeline {
       ...chart.curves.map(({ fluent }) => fluent),
     ];
     this.#margin = Math.min(names.reduce((most, name) => Math.max(most, name.length), 10) * 7.25 + 28, 240);
-    this.#arrange();
+    this.#arrange(true);
   }
 
   /** Zooms about a point in the window, or back to the default with a factor of zero. @param {number} factor */
@@ -124,10 +124,13 @@ export class Timeline {
     return Math.min(Math.max(scale, least), WIDEST / Math.max(horizon, 1));
   }
 
-  #arrange() {
+  /** After an edit the scale stays, so that nothing jumps, unless it is far from fitting. */
+  #arrange(isEdit = false) {
     if (!this.element.clientWidth) return;
-    if (!this.#isZoomed) this.#scale = this.#fit();
+    const fit = this.#isZoomed ? this.#scale : this.#fit();
+    if (!isEdit || Math.abs(Math.log(fit / this.#scale)) > 0.1) this.#scale = fit;
     this.#layout = layOut(this.chart, this.#scale);
+    if (this.#drag) this.#slide(this.#drag.bar, this.#drag.bar.left);
     this.#drag = null;
     this.#content.style.width = `${Math.floor(this.#margin + this.#layout.right + INSET)}px`;
     this.#content.style.height = `${this.#layout.bottom}px`;
@@ -152,19 +155,25 @@ export class Timeline {
     const title = [`${action}, ${number(start)} to ${number(end)}`, pinned && "pinned", state, flaw]
       .filter(Boolean)
       .join("\n");
-    const element = h(
-      "div",
-      {
-        id: `${this.element.ariaLabel}-${id}`,
-        class: ["bar", state, ...classes].join(" "),
-        role: "option",
-        title,
-        "aria-label": title,
-      },
-      h("span", {}, label),
-    );
+    const [look, old] = [JSON.stringify([title, classes, left, top, width]), this.#shown.get(id)];
+    if (old?.look === look) return old.element;
+    const attributes = {
+      id: `${this.element.ariaLabel}-${id}`,
+      class: ["bar", state, ...classes].join(" "),
+      role: "option",
+      title,
+      "aria-label": title,
+    };
+    const element = this.#bars.appendChild(h("div", attributes, h("span", {}, label)));
     Object.assign(element.style, { left: `${left}px`, top: `${top}px`, width: `${width}px` });
+    old?.element.remove();
+    this.#shown.set(id, { look, element });
     return element;
+  }
+
+  /** @param {Bar} bar @param {number} left */
+  #slide(bar, left) {
+    this.#shown.get(bar.activity.id)?.element.style.setProperty("left", `${left}px`);
   }
 
   draw() {
@@ -190,15 +199,15 @@ export class Timeline {
         free = bar.left + bar.width + 2;
       }
     }
-    for (const [bar, element] of this.#shown) {
-      if (!wanted.has(bar) && this.#shown.delete(bar)) element.remove();
+    for (const [id, { element }] of this.#shown) {
+      const bar = layout.bars.get(id);
+      if (!(bar && wanted.has(bar)) && this.#shown.delete(id)) element.remove();
     }
     for (const bar of wanted) {
-      const element = this.#shown.get(bar) ?? this.#bars.appendChild(this.#elementOf(bar));
+      const element = this.#elementOf(bar);
       if (element.ariaSelected !== String(bar === selected)) element.ariaSelected = String(bar === selected);
-      this.#shown.set(bar, element);
     }
-    this.element.setAttribute("aria-activedescendant", (selected && this.#shown.get(selected)?.id) ?? "");
+    this.element.setAttribute("aria-activedescendant", this.#shown.get(this.selected ?? -1)?.element.id ?? "");
 
     const text = this.#drag?.to != null ? `start ${number(this.#drag.to)}` : this.#flaws.get(this.selected ?? -1);
     this.#tip.hidden = !text || !selected || selected.right + dx < this.#margin || selected.left + dx > width;
@@ -238,10 +247,8 @@ export class Timeline {
     const { left, top } = this.#window.getBoundingClientRect();
     const [x, y] = [event.clientX - left, event.clientY - top];
     if (event.button || x < this.#margin) return;
-    const bar =
-      y > AXIS
-        ? [...this.#shown].find(([, element]) => element.contains(/** @type {Node} */ (event.target)))?.[0]
-        : undefined;
+    const hit = [...this.#shown].find(([, { element }]) => element.contains(/** @type {Node} */ (event.target)));
+    const bar = hit && y > AXIS ? this.#layout.bars.get(hit[0]) : undefined;
     this.#window.setPointerCapture(event.pointerId);
     if (!bar) this.#listeners.seek?.(this.#snap(this.#timeAt(x)));
     if (y > AXIS) this.#listeners.select?.(bar?.activity.id ?? null);
@@ -257,7 +264,7 @@ export class Timeline {
     const start = drag.bar.activity.start + time - drag.from;
     const ends = [...(this.freedom?.alone.flat() ?? []), ...(this.freedom?.pushing ?? [])];
     drag.to = ends.find((end) => Math.abs(end - start) * this.#scale < MAGNET) ?? this.#snap(start);
-    this.#shown.get(drag.bar)?.style.setProperty("left", `${drag.to * this.#scale}px`);
+    this.#slide(drag.bar, drag.to * this.#scale);
     this.draw();
   }
 
@@ -269,7 +276,7 @@ export class Timeline {
   }
 
   #endDrag() {
-    if (this.#drag) this.#shown.get(this.#drag.bar)?.style.setProperty("left", `${this.#drag.bar.left}px`);
+    if (this.#drag) this.#slide(this.#drag.bar, this.#drag.bar.left);
     this.#drag = null;
     this.draw();
   }
