@@ -188,7 +188,10 @@ impl Workbench {
         if whole.status == Status::Unsolvable {
             whole.diagnostics.extend(self.reasons(&in_order, budget));
         }
-        whole.status = Self::stopped(whole.status, budget);
+        // The search for a plain problem has had no limit on its ticks, only on its time.
+        if !is_plain {
+            whole.status = Self::stopped(whole.status, budget);
+        }
         let Some(Choice { demands, draft, refused }) = best else { return Ok((whole, Vec::new())) };
         let some = self.polish(
             Proposal { draft: Some(draft), ..Proposal::new(Status::Solved) },
