@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
+from . import _core
 from ._errors import UnsupportedError
 
 if TYPE_CHECKING:
@@ -51,8 +52,7 @@ class Picture:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the SVG to a file."""
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(self.svg)
+        _core.write_file(path, self.svg)
 
     def _repr_svg_(self) -> str:
         return self.svg

@@ -115,8 +115,7 @@ class Policy:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes its file, which `Problem.read_policy` and the command read."""
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(self._native.file())
+        _core.write_file(path, self._native.file())
 
     def start(self) -> Execution:
         """Starts a run."""

@@ -118,6 +118,8 @@ def test_a_model_with_chance_is_built_solved_saved_and_run(tmp_path):
     model.goal = heads()
     result = model.solve(objective="cost")
     assert (result.objective, result.value) == ("cost", pytest.approx(4))
+    with pytest.raises(FileNotFoundError):
+        result.policy.save(tmp_path / "absent" / "policy.json")
     result.policy.save(tmp_path / "policy.json")
     problem = model.problem()
     policy = problem.read_policy(tmp_path / "policy.json")

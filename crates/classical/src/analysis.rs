@@ -5,6 +5,7 @@ use planward_ground::{Forward, OperatorId, Task};
 use planward_heuristics::{Landmarks, Pairs, Relaxation, Weights};
 use planward_search::{Finished, Member, Report, Solver, proved_unsolvable, shorten};
 
+use crate::hoist::hoist;
 use crate::optimal::symmetry::Symmetries;
 
 /// h² may take this many times its estimate for one round, and never more than [`MAX_REDUCTION_TICKS`].
@@ -158,8 +159,29 @@ impl Analysis {
         plan: Vec<OperatorId>,
         budget: &mut Budget,
     ) -> Result<Report, Stop> {
-        let plan = shorten(&mut Forward::new(part), plan, budget)?;
-        Ok(Report::Plan(plan.into_iter().map(|operator| self.task.operator_from(part, operator)).collect()))
+        Ok(self.adopt(part, shorten(&mut Forward::new(part), plan, budget)?))
+    }
+
+    /// Like [`Self::report`] for a search that does not care for the order of the steps, which may then change.
+    pub(crate) fn report_in_any_order(
+        &self,
+        part: &Task,
+        plan: Vec<OperatorId>,
+        budget: &mut Budget,
+    ) -> Result<Report, Stop> {
+        let mut space = Forward::new(part);
+        let mut plan = shorten(&mut space, plan, budget)?;
+        if !part.has_derived_variables() {
+            let hoisted = hoist(&mut space, &plan, budget)?;
+            if hoisted != plan {
+                plan = std::cmp::min_by_key(plan, shorten(&mut space, hoisted, budget)?, Vec::len);
+            }
+        }
+        Ok(self.adopt(part, plan))
+    }
+
+    fn adopt(&self, part: &Task, plan: Vec<OperatorId>) -> Report {
+        Report::Plan(plan.into_iter().map(|operator| self.task.operator_from(part, operator)).collect())
     }
 
     /// Runs h², and returns [`Self::smallest`] unless it proves that there is no plan.

@@ -47,7 +47,7 @@ impl Solver for ForwardSolver<'_> {
     fn run(&mut self, ticks: u64, best: Option<&Best>, budget: &mut Budget) -> Result<Report, Stop> {
         self.search.set_bound(best.map_or(Cost::MAX, |best| best.cost));
         Ok(match self.search.run(ticks, budget)? {
-            Status::Found(plan) => self.whole.report(self.search.space().task, plan, budget)?,
+            Status::Found(plan) => self.whole.report_in_any_order(self.search.space().task, plan, budget)?,
             Status::Exhausted if self.whole.task.numbers.has_overflowed() => Report::GaveUp,
             Status::Exhausted if best.is_none() || self.reopens => Report::Exhausted,
             Status::Exhausted => Report::GaveUp,

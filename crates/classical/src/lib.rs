@@ -4,6 +4,7 @@ mod analysis;
 mod forward;
 mod graphplan;
 mod heuristic;
+mod hoist;
 mod lifted;
 mod neighbourhood;
 mod optimal;

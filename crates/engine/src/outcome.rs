@@ -129,13 +129,13 @@ impl fmt::Display for Solution {
             return decomposition.write(&self.steps, formatter);
         }
         self.steps.iter().try_for_each(|step| writeln!(formatter, "{}", step.line()))?;
-        writeln!(
-            formatter,
-            "; cost = {} ({} cost)",
-            number::format(&self.cost),
-            if self.has_metric { "general" } else { "unit" }
-        )
+        formatter.write_str(&cost_line(&self.cost, self.has_metric))
     }
+}
+
+/// The last line of a plan file.
+pub fn cost_line(cost: &Number, has_metric: bool) -> String {
+    format!("; cost = {} ({} cost)\n", number::format(cost), if has_metric { "general" } else { "unit" })
 }
 
 /// Counts of a run's work, over all its methods.

@@ -1,4 +1,4 @@
-//! LM-cut (Helmert and Domshlak, 2009), and the exact h+ by branching on its cuts. Both are admissible.
+//! LM-cut (Helmert and Domshlak, 2009), which is admissible.
 //!
 //! A cut is every operator that enters the goal zone from outside. Leaving out the test that it is reachable
 //! without the zone keeps it a landmark and saves a pass over the task for each cut (Lauer and Fickert, 2020).
@@ -13,20 +13,20 @@ use crate::relaxation::{NONE, Relaxation};
 use crate::{MonotoneQueue, Weights};
 
 /// The weight of an operator that may not be used.
-const FORBIDDEN: u32 = 1 << 31;
+pub(crate) const FORBIDDEN: u32 = 1 << 31;
 /// h-max stops growing here, so that sums cannot overflow.
 const CEILING: u32 = 1 << 30;
 
 /// The LM-cut heuristic.
 pub struct LandmarkCut {
-    graph: Relaxation,
+    pub(crate) graph: Relaxation,
     /// For each edge its target and operator. Axioms share one more operator, which is free.
-    links: Vec<(u32, u32)>,
+    pub(crate) links: Vec<(u32, u32)>,
     /// For each fact node and for each operator: the source, and the operator or the target, of its edges.
     into: Jagged<(u32, u32)>,
     edges_of: Jagged<(u32, u32)>,
-    full_weights: Vec<u32>,
-    weights: Vec<u32>,
+    pub(crate) full_weights: Vec<u32>,
+    pub(crate) weights: Vec<u32>,
     /// For each node, its h-max value and its dearest member.
     costs: Vec<u32>,
     choices: Vec<u32>,
@@ -39,7 +39,7 @@ pub struct LandmarkCut {
     in_cut: Vec<bool>,
     cut: Vec<u32>,
     /// The smallest cut of the last evaluation.
-    smallest_cut: Vec<u32>,
+    pub(crate) smallest_cut: Vec<u32>,
 }
 
 impl LandmarkCut {
@@ -177,7 +177,7 @@ impl LandmarkCut {
     }
 
     /// The sum of the cuts under `self.weights`, which it uses up.
-    fn sum(&mut self, state: &[FactId], budget: &mut Budget) -> Result<Option<u64>, Stop> {
+    pub(crate) fn sum(&mut self, state: &[FactId], budget: &mut Budget) -> Result<Option<u64>, Stop> {
         self.costs.fill(UNREACHED);
         self.missing.copy_from_slice(&self.sizes);
         self.smallest_cut.clear();
@@ -235,55 +235,5 @@ impl Heuristic<Forward<'_>> for LandmarkCut {
     ) -> Result<Option<Cost>, Stop> {
         self.weights.copy_from_slice(&self.full_weights);
         Ok(self.sum(space.facts(visit.state), budget)?.map(|sum| self.graph.weights.cost(sum)))
-    }
-}
-
-/// h+: the cost of a cheapest relaxed plan. It is NP-hard, so only for small tasks.
-pub struct OptimalRelaxedPlan(LandmarkCut);
-
-impl OptimalRelaxedPlan {
-    /// The heuristic for `task`.
-    pub fn new(task: &Task, budget: &mut Budget) -> Result<Self, Stop> {
-        LandmarkCut::new(task, budget).map(Self)
-    }
-}
-
-impl Heuristic<Forward<'_>> for OptimalRelaxedPlan {
-    /// Branch and bound: every relaxed plan has an operator of a cut, so either pay for it or do without it.
-    fn evaluate(
-        &mut self,
-        space: &mut Forward,
-        visit: &Visit,
-        _: &mut Advice,
-        budget: &mut Budget,
-    ) -> Result<Option<Cost>, Stop> {
-        let (cuts, state) = (&mut self.0, space.facts(visit.state));
-        let (mut best, mut floor) = (None, None);
-        // The operators that are decided, and whether each is paid for.
-        let mut decisions: Vec<(usize, bool)> = Vec::new();
-        loop {
-            cuts.weights.copy_from_slice(&cuts.full_weights);
-            let mut paid = 0;
-            for &(operator, is_paid) in &decisions {
-                paid += if is_paid { u64::from(cuts.weights[operator]) } else { 0 };
-                cuts.weights[operator] = if is_paid { 0 } else { FORBIDDEN };
-            }
-            let bound = cuts.sum(state, budget)?.map(|rest| paid + rest);
-            floor = floor.or(bound);
-            if bound.is_some_and(|bound| best.is_none_or(|best| bound < best)) {
-                if let Some(&operator) =
-                    cuts.smallest_cut.iter().min_by_key(|&&operator| cuts.weights[operator as usize])
-                {
-                    decisions.push((operator as usize, true));
-                    continue;
-                }
-                best = bound;
-            }
-            while decisions.pop_if(|decision| !decision.1).is_some() {}
-            match decisions.last_mut() {
-                Some(decision) if best.is_none() || best > floor => decision.1 = false,
-                _ => return Ok(best.map(|best| cuts.graph.weights.cost(best))),
-            }
-        }
     }
 }

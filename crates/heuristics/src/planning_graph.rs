@@ -146,11 +146,17 @@ impl<'a> PlanningGraph<'a> {
         if self.has_levelled_off {
             return Ok(false);
         }
+        // The facts that the new level can have.
+        let mut arriving = vec![0; bits::words_for(task.fact_count())];
+        for fact in FactId::all(task.fact_count()).filter(|&fact| self.level(fact, fact).is_some()) {
+            bits::insert(&mut arriving, fact.index());
+        }
         for operator in task.operators() {
             budget.tick(4)?;
             let needs = &task.preconditions[operator];
             if self.operator_levels[operator] == NEVER && self.admits(needs, needs, level) {
                 self.operator_levels[operator] = level;
+                task.effects[operator].iter().for_each(|fact| _ = bits::insert(&mut arriving, fact.index()));
             }
         }
         let (mut next, mut wanted) = (self.partners.clone(), Vec::new());
@@ -163,7 +169,8 @@ impl<'a> PlanningGraph<'a> {
                         .partners(given)
                         .iter()
                         .zip(&next[given])
-                        .map(|(possible, known)| possible & !known),
+                        .zip(&arriving)
+                        .map(|((possible, known), arriving)| possible & !known & arriving),
                 );
                 budget.tick(5 + wanted.len())?;
                 for other in bits::ones(&wanted).map(FactId::new) {

@@ -16,8 +16,9 @@ pub use lifted::Obstacle;
 use lifted::{Order, Program, Tabled};
 pub use tree::{Node, write};
 
-/// The lifted search has this many ticks to itself.
+/// The lifted search has this many ticks to itself, and more for each task of the problem.
 const HEAD_START: u64 = 1_500_000;
+const TICKS_PER_TASK: u64 = 5000;
 /// The ticks of the first attempt at grounding. Each further one gets four times as many.
 const FIRST_GROUNDING: u64 = 60_000_000;
 const EXPLANATION_TICKS: u64 = 50_000_000;
@@ -99,7 +100,8 @@ impl<'a> Hierarchy<'a> {
     pub fn members(&self, seed: u64, is_improving: bool) -> Vec<Member<'_, Node>> {
         let (is_total, mut members) =
             (self.model.all_methods().all(|method| method.is_totally_ordered()), Vec::new());
-        let delay = if self.program.is_some() { HEAD_START } else { 0 };
+        let tasks = self.model.network.as_ref().map_or(0, |network| network.subtasks.len() as u64);
+        let delay = if self.program.is_some() { HEAD_START + TICKS_PER_TASK * tasks } else { 0 };
         if let Some(program) = &self.program {
             let written = Member::new("depth-first search", |budget| {
                 Ok(Box::new(Tabled::new(program, Order::Written, budget)?))

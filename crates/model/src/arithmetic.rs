@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use num_traits::Zero;
 
-use crate::{Arguments, FunctionId, Number, ObjectId, Span, Term};
+use crate::{Arguments, FunctionId, Model, Number, ObjectId, Span, Term};
 
 /// An arithmetic operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,13 @@ impl Expression {
                 })
             }
         }
+    }
+
+    /// Whether it reads a function that an action or a timed literal changes.
+    pub fn varies(&self, model: &Model) -> bool {
+        let mut varies = false;
+        self.each_function(&mut |function, _| varies |= model.functions[function].changes);
+        varies
     }
 
     /// Visits each function with its arguments.

@@ -40,6 +40,12 @@ fn raise(error: planward::Error) -> PyErr {
     .unwrap_or_else(|failure| failure)
 }
 
+/// Replaces a file whole or not at all.
+#[pyfunction]
+fn write_file(path: std::path::PathBuf, text: &str) -> std::io::Result<()> {
+    planward::internal::write_file(&path, text)
+}
+
 /// Runs the command.
 #[pyfunction]
 fn main(py: Python, arguments: Vec<std::ffi::OsString>, launcher: Vec<std::ffi::OsString>) -> u8 {
@@ -68,5 +74,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(problem::check, module)?)?;
     module.add_function(wrap_pyfunction!(problem::format, module)?)?;
     module.add_function(wrap_pyfunction!(problem::read, module)?)?;
+    module.add_function(wrap_pyfunction!(write_file, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -63,7 +63,8 @@ pub fn run<T: Send + 'static>(
     let (line, mut budget) = (Line(sender), Budget::new(limits));
     if listener.is_some() {
         let line = line.clone();
-        budget = budget.observe(move |progress| line.tell("progress", planward::progress_json(progress)));
+        budget = budget
+            .observe(move |progress| line.tell("progress", planward::internal::progress_json(progress)));
     }
     // The worker must not need the GIL: the interpreter may be gone when it ends.
     let (failure, failed) = mpsc::channel();

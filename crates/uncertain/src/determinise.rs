@@ -246,10 +246,8 @@ impl Determinised {
             .zip(&original.functions)
             .any(|(&is_consulted, function)| is_consulted && function.changes);
         for (action, variant) in self.model.actions.iter_mut().zip(&mut self.variants) {
-            take(&mut action.effect, true, &mut |update, mut is_fixed| {
-                update
-                    .amount
-                    .each_function(&mut |function, _| is_fixed &= !original.functions[function].changes);
+            take(&mut action.effect, true, &mut |update, is_certain| {
+                let is_fixed = is_certain && !update.amount.varies(original);
                 let is_taken = !is_consulted[update.function] && (is_fixed || !is_measured[update.function]);
                 variant.scores.extend((is_taken && is_fixed).then(|| update.clone()));
                 is_numeric |= !is_taken;

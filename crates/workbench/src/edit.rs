@@ -161,7 +161,7 @@ impl Workbench {
             }
             Edit::Forbid { pattern } => {
                 let pattern = parse(&pattern)?.to_string();
-                planward_engine::forbid(&mut self.problem.model().clone(), &pattern)?;
+                planward_engine::internal::forbid(&mut self.problem.model().clone(), &pattern)?;
                 draft
                     .forbidden
                     .extend(Some(pattern.clone()).filter(|pattern| !draft.forbidden.contains(pattern)));
@@ -235,12 +235,9 @@ impl Workbench {
             return Ok(());
         }
         let varies = |step: &GroundAction| {
-            let (mut varies, bounds) =
-                (false, model.actions[step.action].durative.iter().flat_map(|durative| &durative.duration));
-            for (_, bound) in bounds.filter(|bound| bound.0 == Comparator::Equal) {
-                bound.each_function(&mut |function, _| varies |= model.functions[function].changes);
-            }
-            varies
+            let mut bounds =
+                model.actions[step.action].durative.iter().flat_map(|durative| &durative.duration);
+            bounds.any(|(comparator, bound)| *comparator == Comparator::Equal && bound.varies(model))
         };
         if let Some(step) = Names::new(model).action(&activity.action).ok().filter(varies) {
             activity.duration =

@@ -46,7 +46,10 @@ impl Workbench {
             return Problem::clone(&self.problem);
         }
         let mut model = self.problem.model().clone();
-        self.draft().forbidden.iter().for_each(|pattern| _ = planward_engine::forbid(&mut model, pattern));
+        self.draft()
+            .forbidden
+            .iter()
+            .for_each(|pattern| _ = planward_engine::internal::forbid(&mut model, pattern));
         self.problem.with_model(model)
     }
 

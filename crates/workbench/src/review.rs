@@ -282,8 +282,7 @@ impl Workbench {
                 text += &format!("; not valid: {}\n", diagnostic.message.replace(char::is_control, " "));
             }
             Validation::Valid { cost, .. } => {
-                let kind = if self.problem.model().metric.is_some() { "general" } else { "unit" };
-                text += &format!("; cost = {} ({kind} cost)\n", number::format(cost));
+                text += &planward_engine::internal::cost_line(cost, self.problem.model().metric.is_some())
             }
             Validation::ValidPolicy(_) => {}
         }

@@ -15,7 +15,8 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
-use planward_engine::{Budget, Error, GroundCache, Options, Reason, Status};
+use planward_engine::internal::GroundCache;
+use planward_engine::{Budget, Error, Options, Reason, Status};
 use planward_model::{Access, Cell};
 use serde::{Deserialize, Serialize};
 

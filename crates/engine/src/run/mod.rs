@@ -96,7 +96,9 @@ impl Run<'_> {
                 format!("method `{}` cannot handle a task without probabilities", method.name()),
             )));
         } else if let Some((kind, cause)) = uncertainty {
-            return Ok(self.solve_uncertain(kind, cause, budget).unwrap_or_else(|error| self.fail(error)));
+            let status =
+                self.solve_uncertain(kind, cause, budget).and_then(|status| self.unless_misspelt(status));
+            return Ok(status.unwrap_or_else(|error| self.fail(error)));
         }
         if let Some(analysis) = ground {
             return self.search(analysis, budget);
@@ -118,6 +120,18 @@ impl Run<'_> {
             (_, Some(_)) => self.solve_numeric(&Normal::new(model, budget)?, budget),
             (None, None) => self.solve_classical(&Normal::new(model, budget)?, budget),
         }
+    }
+
+    /// Published models misspell constants in outcomes, so the reader lets that pass. It must not pass for a proof.
+    fn unless_misspelt(&self, status: Status) -> Result<Status, Error> {
+        const CODE: &str = "unknown-object";
+        if status == Status::Unsolvable && self.problem.warnings().iter().any(|warning| warning.code == CODE)
+        {
+            let message =
+                "there is no solution with the unknown object in an outcome; correct its name or declare it";
+            return Err(Error::new(Status::InputError, CODE, message));
+        }
+        Ok(status)
     }
 
     fn solve_uncertain(

@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 use super::solve::save;
 use super::table::{self, Row, Run};
 use super::{Launcher, LimitArguments, output, watchdog};
-use crate::{Budget, Error, Outcome, Outline, Shelf, Status, domain_for, read_file};
+use crate::internal::{Outline, Shelf, domain_for};
+use crate::{Budget, Error, Outcome, Status, read_file};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
@@ -277,7 +278,7 @@ impl Arguments {
             ));
         }
         let is_saved = save(&self.output.join("results.csv"), &table::csv(&rows))
-            & save(&self.output.join("report.html"), &crate::report(&summary, &times, &rows));
+            & save(&self.output.join("report.html"), &crate::internal::report(&summary, &times, &rows));
         output::answer(&table::text(&summary, 1), if is_saved { code } else { output::WRITE_FAILED })
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use crate::text::count;
+pub use crate::internal::count;
 use crate::{Diagnostic, Objective, Outcome, Progress, Reason, Status, Violation, Worth, number};
 
 const CLEAR_LINE: &str = "\r\x1b[K";

@@ -264,7 +264,7 @@ impl Arguments {
 
 /// Says whether the file could be written.
 pub fn save(path: &Path, text: &str) -> bool {
-    crate::write_file(path, text)
+    crate::internal::write_file(path, text)
         .inspect_err(|error| output::remark(&format!("error: cannot write `{}`: {error}", path.display())))
         .is_ok()
 }

@@ -2,9 +2,10 @@
 
 use std::num::NonZeroUsize;
 
+use planward::internal::Ability;
 use planward::{
-    Ability, Budget, Diagnostic, Guarantee, Heuristic, Method, Mode, Objective, Options, Problem, Reason,
-    Source, Status, Trials, Validation,
+    Budget, Diagnostic, Guarantee, Heuristic, Method, Mode, Objective, Options, Problem, Reason, Source,
+    Status, Trials, Validation,
 };
 use planward_model::Feature::{self, *};
 

@@ -175,3 +175,23 @@ fn popf_output_suits_plansys2_and_rosplan() {
         );
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_plan_file_that_cannot_be_written_whole_stays_as_it_was() {
+    let domain =
+        format!("(define (domain d) (:predicates (on)) (:action {} :effect (on)))", "x".repeat(5000));
+    let folder =
+        crate::support::folder_with(&[domain, "(define (problem p) (:domain d) (:goal (on)))".to_owned()]);
+    std::fs::write(folder.path().join("plan"), "old").unwrap();
+    let script = "trap '' XFSZ; ulimit -f 1; exec \"$0\" solve domain.pddl problem.pddl --plan-file plan";
+    let mut limited = std::process::Command::new("sh");
+    let output = limited
+        .args(["-c", script, env!("CARGO_BIN_EXE_planward")])
+        .current_dir(folder.path())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(74), "{output:?}");
+    assert_eq!(std::fs::read_to_string(folder.path().join("plan")).unwrap(), "old");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+}

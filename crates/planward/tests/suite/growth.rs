@@ -1,7 +1,7 @@
 //! Large but easy tasks take little work, counted in ticks, and the short cuts that see to that change no answer.
 
 use fastrand::Rng;
-use planward::{Mode, Outcome, Problem, Status, Validation, number};
+use planward::{Heuristic, Method, Mode, Options, Outcome, Problem, Status, Validation, number};
 
 use crate::oracle::seeds;
 use crate::support::{options, pick, solve_within};
@@ -119,4 +119,52 @@ fn constraints_on_some_objects_agree_with_brute_force() {
         lengths[found.map_or(0, |length| length.min(4))] += 1;
     }
     assert!(lengths[0] > 5 && lengths[2] > 5 && lengths[3] + lengths[4] > 2, "{lengths:?}");
+}
+
+#[test]
+fn a_key_in_one_of_many_boxes_is_found_without_weighing_every_look() {
+    const BOXES: usize = 120;
+    let domain = "(define (domain d) (:predicates (in ?b) (found))
+      (:action look :parameters (?b) :observe (in ?b))
+      (:action take :parameters (?b) :precondition (in ?b) :effect (found)))";
+    let problem = format!(
+        "(define (problem p) (:domain d) (:objects {}) (:init (oneof {})) (:goal (found)))",
+        each(BOXES, |n| format!("b{n}")),
+        each(BOXES, |n| format!("(in b{n})")),
+    );
+    assert_eq!(first_plan(&Problem::from_text(domain, &problem).unwrap(), 50_000_000).status, Status::Solved);
+}
+
+/// Stops on a one-way line, from each of which one can go back to the first. Each has a form to sign and stamp.
+fn line(stops: usize) -> Problem {
+    let domain = "(define (domain d) (:constants s0) (:predicates (at ?s) (next ?a ?b) (signed ?s) (stamped ?s))
+      (:action ride :parameters (?a ?b) :precondition (and (at ?a) (next ?a ?b)) :effect (and (not (at ?a)) (at ?b)))
+      (:action return :parameters (?a) :precondition (at ?a) :effect (and (not (at ?a)) (at s0)))
+      (:action sign :parameters (?s) :precondition (at ?s) :effect (signed ?s))
+      (:action stamp :parameters (?s) :precondition (and (at ?s) (signed ?s)) :effect (stamped ?s)))";
+    let problem = format!(
+        "(define (problem p) (:domain d) (:objects {}) (:init (at s0) {}) (:goal (and {})))",
+        each(stops, |n| format!("s{}", n + 1)),
+        each(stops, |n| format!("(next s{n} s{})", n + 1)),
+        each(stops, |n| format!("(stamped s{})", n + 1)),
+    );
+    Problem::from_text(domain, &problem).unwrap()
+}
+
+#[test]
+fn what_can_be_done_on_the_way_needs_no_trip_of_its_own() {
+    // h-add rides past many stops before it turns to them.
+    let asked = Options { lazy: true, ..options(Mode::First, Some(Method::Greedy), &[Heuristic::Additive]) };
+    assert_eq!(solve_within(&line(40), &asked, 50_000_000).solution.unwrap().steps.len(), 3 * 40);
+}
+
+#[test]
+fn h_plus_does_not_branch_where_the_cuts_are_exact() {
+    let outcome = solve_within(
+        &line(30),
+        &options(Mode::First, Some(Method::AStar), &[Heuristic::OptimalRelaxedPlan]),
+        20_000_000,
+    );
+    assert_eq!(outcome.statistics.initial_h, Some(90.into()));
+    assert_eq!(outcome.solution.unwrap().steps.len(), 90);
 }

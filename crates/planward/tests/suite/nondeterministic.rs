@@ -285,3 +285,42 @@ fn an_initial_state_that_contradicts_itself_is_an_error() {
     assert_eq!(problem.solve(&Options::default()).status, Status::InputError);
     assert_eq!(problem.validate("").unwrap_err().status, Status::InputError);
 }
+
+#[test]
+fn a_misspelt_constant_in_an_outcome_is_never_the_reason_for_unsolvable() {
+    let status = |constant: &str, goal: &str| {
+        let domain = format!(
+            "(define (domain d) (:constants green red) (:predicates (shows ?c) (broken))
+              (:action press :effect (oneof (shows {constant}) (shows red))))"
+        );
+        let problem =
+            Problem::from_text(&domain, &format!("(define (problem p) (:domain d) (:goal {goal}))"));
+        solve_within(&problem.unwrap(), &options(Mode::First, None, &[]), 50_000_000).status
+    };
+    assert_eq!(status("gren", "(shows green)"), Status::InputError);
+    assert_eq!(status("gren", "(shows red)"), Status::Solved);
+    assert_eq!(status("green", "(broken)"), Status::Unsolvable);
+}
+
+#[test]
+fn a_search_along_a_wall_sweeps_it_from_one_end() {
+    let cells = |text: &dyn Fn(usize) -> String| (0..7).map(text).collect::<Vec<_>>().join(" ");
+    let domain = "(define (domain d) (:predicates (at ?c) (next ?a ?b) (gap ?c) (out))
+      (:action walk :parameters (?a ?b) :precondition (and (at ?a) (next ?a ?b)) :effect (and (not (at ?a)) (at ?b)))
+      (:action look :parameters (?c) :precondition (at ?c) :observe (gap ?c))
+      (:action leave :parameters (?c) :precondition (and (at ?c) (gap ?c)) :effect (out)))";
+    let problem = format!(
+        "(define (problem p) (:domain d) (:objects {}) (:init (at c3) {} (oneof {})) (:goal (out)))",
+        cells(&|n| format!("c{n}")),
+        cells(&|n| if n > 0 { format!("(next c{n} c{0}) (next c{0} c{n})", n - 1) } else { String::new() }),
+        cells(&|n| format!("(gap c{n})")),
+    );
+    let outcome = solve_within(
+        &Problem::from_text(domain, &problem).unwrap(),
+        &options(Mode::First, None, &[]),
+        50_000_000,
+    );
+    let PolicyForm::Graph { nodes } = outcome.into_policy().unwrap().form else { panic!() };
+    // Three steps to the end and six back, six looks, and seven ways out.
+    assert_eq!(nodes.iter().filter(|node| matches!(node, PlanNode::Act { .. })).count(), 22);
+}

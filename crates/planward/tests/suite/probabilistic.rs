@@ -225,6 +225,31 @@ fn pomdp_bounds_hold_the_value_of_a_deep_lookahead() {
     }
 }
 
+#[test]
+fn a_pomdp_that_shows_its_state_has_the_value_of_its_mdp_at_a_discount_near_one() {
+    const COUNT: usize = 6;
+    for seed in seeds(20) {
+        let random = &mut Rng::with_seed(seed);
+        let mut body = String::new();
+        for (place, row) in rows(random, 2 * COUNT, COUNT).into_iter().enumerate() {
+            let (row, head) = (
+                row.iter().map(f64::to_string).collect::<Vec<_>>(),
+                format!("{} : {}", place % 2, place / 2),
+            );
+            body += &format!("T: {head}\n{}\nR: {head} : * : * {}\n", row.join(" "), random.u8(..5));
+        }
+        let head = format!("discount: 0.999\nvalues: reward\nstates: {COUNT}\nactions: 2\n");
+        let mdp = read("model.mdp", &format!("{head}start: 0\n{body}")).unwrap();
+        let truth = solve_within(&mdp, &asking(None), TICKS).policy.unwrap().worth.bounds.unwrap()[0];
+        let pomdp =
+            read("model.pomdp", &format!("{head}observations: {COUNT}\nstart: 0\nO: *\nidentity\n{body}"))
+                .unwrap();
+        let outcome = solve_within(&pomdp, &Options { epsilon: Some(0.1), ..asking(None) }, TICKS);
+        assert_eq!(outcome.status, Status::Solved, "seed {seed}");
+        check_bounds(&pomdp, &outcome, truth, 1e-5, &format!("seed {seed}"));
+    }
+}
+
 /// The highest probability of the goal, or the least expected cost of surely getting there.
 fn iterate(task: &Task, objective: Objective) -> f64 {
     let (is_cost, safe) = (objective == Objective::Cost, task.almost_sure(&|_, _| true));

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use planward_engine::{Budget, Diagnostic, Error, Problem, Source, write_file};
+use planward_engine::internal::write_file;
+use planward_engine::{Budget, Diagnostic, Error, Problem, Source};
 use planward_workbench::{Document, Draft, Edit, Workbench};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

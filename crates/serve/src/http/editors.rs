@@ -4,7 +4,7 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use planward_engine::text::escaped;
+use planward_engine::internal::escaped;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -3,7 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use axum::http::StatusCode;
-use planward_engine::{read_file, write_file};
+use planward_engine::internal::write_file;
+use planward_engine::read_file;
 
 use super::Refusal;
 

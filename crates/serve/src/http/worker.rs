@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use planward_engine::internal::progress_json;
 use planward_engine::{
     Budget, Cancel, Error, Limits, Mode, Options, Outcome, Problem, Request, Source, Status, number,
-    progress_json,
 };
 use planward_workbench::{Cue, Document, Draft, Workbench};
 use serde::{Deserialize, Serialize};

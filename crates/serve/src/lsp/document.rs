@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use planward_engine::{Budget, Outline, Source};
+use planward_engine::internal::Outline;
+use planward_engine::{Budget, Source};
 use planward_pddl::{Kind, Symbol, symbols};
 use serde_json::{Value, json};
 

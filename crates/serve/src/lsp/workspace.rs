@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
-use planward_engine::{
-    Budget, Diagnostic, Error, Limits, Outline, Problem, Severity, Shelf, Source, domain_for, read_file,
-};
+use planward_engine::internal::{Outline, Shelf, domain_for};
+use planward_engine::{Budget, Diagnostic, Error, Limits, Problem, Severity, Source, read_file};
 use serde_json::{Value, json};
 
 use super::document::{Document, uri_of};

@@ -55,8 +55,9 @@ impl Builder<'_, '_> {
                 start: belief,
                 steps: Default::default(),
                 may_branch: true,
+                outlook: self.outlook,
             };
-            let Some(path) = weak.search(&mut self.estimator, self.outlook, self.statistics, budget)? else {
+            let Some(path) = weak.search(&mut self.estimator, self.statistics, budget)? else {
                 break None;
             };
             if let Some(next) = self.complete(belief, path, budget)? {

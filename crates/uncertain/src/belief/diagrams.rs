@@ -200,6 +200,15 @@ impl Diagrams {
         budget.tick(15 * seen.len() + levels).map(|()| values)
     }
 
+    /// The levels and values on the way to true that makes each variable true if it can.
+    pub fn first_path(&self, mut diagram: Diagram) -> impl Iterator<Item = (u32, bool)> {
+        std::iter::from_fn(move || {
+            let [level, low, high] = Some(self.parts(diagram)).filter(|parts| parts[0] != LEAF)?;
+            diagram = if high == FALSE { low } else { high };
+            Some((level, high != FALSE))
+        })
+    }
+
     /// Up to `most` assignments to the sorted `levels`, which are all that the diagram has, as the places that are true.
     /// The first has as many early variables true as can be.
     pub fn assignments(&self, diagram: Diagram, levels: &[u32], most: usize) -> Vec<Vec<usize>> {

@@ -3,6 +3,7 @@
 mod conformant;
 mod contingent;
 mod diagrams;
+mod order;
 mod plan;
 mod space;
 mod weak;
@@ -118,11 +119,9 @@ impl<'a> Knowledge<'a> {
                 start: &self.belief,
                 steps: Default::default(),
                 may_branch: true,
+                outlook: Outlook::Hopeful,
             };
-            self.way = weak
-                .search(&mut estimator, Outlook::Hopeful, &mut self.statistics, budget)?
-                .unwrap_or_default()
-                .into();
+            self.way = weak.search(&mut estimator, &mut self.statistics, budget)?.unwrap_or_default().into();
         }
         Ok(self
             .way

@@ -9,6 +9,7 @@ use planward_search::Word;
 use rustc_hash::FxHashMap;
 
 use super::diagrams::{Diagram, Diagrams, FALSE, Memo, TRUE};
+use super::order::order;
 use crate::Branching;
 
 /// The most uncertain variables. Operations on diagrams recurse once for each.
@@ -370,8 +371,7 @@ impl<'a> Beliefs<'a> {
         for place in self.sensors.range(operator) {
             let fact = self.sensors.items()[place];
             for (seen, belief) in std::mem::take(&mut outcomes) {
-                let level = self.level_of[self.branching.task().variable_of[fact]].unwrap_or(0);
-                if self.values(diagram(&belief), budget)?[level as usize] != 3 {
+                if !self.is_unknown(&belief, fact, budget)? {
                     outcomes.push((seen, belief));
                     continue;
                 }
@@ -381,6 +381,48 @@ impl<'a> Beliefs<'a> {
             }
         }
         Ok(outcomes)
+    }
+
+    /// What may be seen after an operator: [`Self::outcomes`] without the beliefs, which one sensor does not need. With
+    /// `first`, it may leave out what is not seen in the first state.
+    pub fn sightings(
+        &mut self,
+        belief: &[Word],
+        operator: OperatorId,
+        first: bool,
+        budget: &mut Budget,
+    ) -> Result<Vec<Vec<FactId>>, Stop> {
+        let fact = match self.sensors[operator] {
+            [] => return Ok(vec![Vec::new()]),
+            [fact] => fact,
+            _ => {
+                return Ok(self
+                    .outcomes(belief, operator, budget)?
+                    .into_iter()
+                    .map(|outcome| outcome.0)
+                    .collect());
+            }
+        };
+        let mut after = belief.to_vec();
+        self.progress(&mut after, operator, budget)?;
+        if !self.is_unknown(&after, fact, budget)? {
+            return Ok(vec![Vec::new()]);
+        }
+        let task = self.branching.task();
+        let level = self.level_of[task.variable_of[fact]].filter(|_| first);
+        let value = level.and_then(|level| {
+            self.diagrams
+                .first_path(diagram(&after))
+                .take_while(|test| test.0 <= level)
+                .find(|test| test.0 == level)
+        });
+        let is_seen = |&fact: &FactId| value.is_none_or(|value| value.1 == (task.value(fact) == 0));
+        Ok([fact, task.opposite(fact)].into_iter().filter(is_seen).map(|fact| vec![fact]).collect())
+    }
+
+    fn is_unknown(&mut self, belief: &[Word], fact: FactId, budget: &mut Budget) -> Result<bool, Stop> {
+        let level = self.level_of[self.branching.task().variable_of[fact]].unwrap_or(0);
+        Ok(self.values(diagram(belief), budget)?[level as usize] == 3)
     }
 
     /// States like `belief` in which an operator applies and surely leads to `after`.
@@ -425,53 +467,4 @@ impl<'a> Beliefs<'a> {
         }
         Ok(Precondition { facts, diagram: self.diagrams.and(needs, before, budget)? })
     }
-}
-
-/// The open atoms, with those that share a statement near each other: each statement pulls its atoms to its centre
-/// (FORCE: Aloul, Markov and Sakallah, 2003).
-fn order(branching: &Branching) -> Vec<FactId> {
-    let (model, atoms) = (branching.model, branching.model.open_atoms());
-    let places: FxHashMap<_, _> = atoms.iter().zip(0usize..).collect();
-    let members = |doubt: &Doubt| {
-        let mut members = Vec::new();
-        doubt.parts().iter().for_each(|part| {
-            part.each_atom(true, &mut |atom, _| members.extend(places.get(&atom.resolve(&[]))))
-        });
-        members.sort_unstable();
-        members.dedup();
-        members
-    };
-    let groups: Jagged<usize> =
-        model.doubts.iter().map(members).filter(|members| members.len() > 1).collect();
-    let groups_of = groups.transpose(atoms.len(), |group| group);
-    // Breadth first, so that independent parts do not interleave.
-    let (mut order, mut is_placed, mut is_met) =
-        (Vec::new(), vec![false; atoms.len()], vec![false; groups.len()]);
-    for first in 0..atoms.len() {
-        let mut next = order.len();
-        order.extend((!std::mem::replace(&mut is_placed[first], true)).then_some(first));
-        while let Some(&atom) = order.get(next) {
-            next += 1;
-            let unmet = groups_of[atom].iter().filter(|&&group| !std::mem::replace(&mut is_met[group], true));
-            order.extend(
-                unmet
-                    .flat_map(|&group| &groups[group])
-                    .filter(|&&other| !std::mem::replace(&mut is_placed[other], true)),
-            );
-        }
-    }
-    let mut rank = vec![0.0; atoms.len()];
-    for _ in 0..20 {
-        order.iter().enumerate().for_each(|(place, &atom)| rank[atom] = place as f64);
-        let centres: Vec<f64> = groups
-            .iter()
-            .map(|members| members.iter().map(|&atom| rank[atom]).sum::<f64>() / members.len() as f64)
-            .collect();
-        let pull = |atom: usize| {
-            (rank[atom] + groups_of[atom].iter().map(|&group| centres[group]).sum::<f64>())
-                / (1 + groups_of[atom].len()) as f64
-        };
-        order.sort_by(|&one, &other| pull(one).total_cmp(&pull(other)));
-    }
-    order.into_iter().map(|place| branching.facts[&atoms[place]]).collect()
 }

@@ -4,8 +4,8 @@ use planward_base::{Budget, Interner, Stop};
 use planward_ground::OperatorId;
 use planward_heuristics::Possibilities;
 use planward_search::{
-    Advice, BestFirst, Cost, Heuristic, Measure, Queue, Settings, Space, Statistics, Status, Step, Visit,
-    Word, shorten,
+    Advice, BestFirst, Cost, Evaluation, Heuristic, Measure, Queue, Settings, Space, Statistics, Status,
+    Step, Visit, Word, shorten,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,12 +15,17 @@ use super::space::{Belief, Beliefs, diagram};
 /// The ticks of the blind search for a node to join.
 const JOINING: u64 = 150_000;
 
-/// What the heuristic takes unknown facts to be.
+/// With more steps than this at the start, a successor is evaluated only when its turn comes. Choosing among them all
+/// gives smaller plans, but each takes a diagram.
+const MOST_EAGER_STEPS: usize = 64;
+
+/// What a search takes unknown facts to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Outlook {
     /// Whatever suits the goal, which leads to the nearest chance first.
     Hopeful,
-    /// What they are in the belief's first state, which leads to an orderly sweep.
+    /// What they are in the belief's first state, which leads to an orderly sweep. A plan must work for whatever is
+    /// seen, so a search that finds no way with these observations still proves that there is none.
     Orderly,
 }
 
@@ -35,6 +40,7 @@ pub struct Weak<'a, 'b> {
     /// An operator, and the facts that are seen after it.
     pub steps: Interner<u32>,
     pub may_branch: bool,
+    pub outlook: Outlook,
 }
 
 impl Space for &mut Weak<'_, '_> {
@@ -63,22 +69,12 @@ impl Space for &mut Weak<'_, '_> {
                 steps.push(Step::new(self.steps.intern(&[operator.0]).0));
                 continue;
             }
-            for (seen, _) in self
-                .beliefs
-                .outcomes(state, operator, budget)?
-                .into_iter()
-                .filter(|outcome| self.may_branch || outcome.0.is_empty())
-            {
-                steps.push(Step::new(
-                    self.steps
-                        .intern(
-                            &[operator.0]
-                                .into_iter()
-                                .chain(seen.iter().map(|fact| fact.0))
-                                .collect::<Vec<_>>(),
-                        )
-                        .0,
-                ));
+            for seen in self.beliefs.sightings(state, operator, self.outlook == Outlook::Orderly, budget)? {
+                if self.may_branch || seen.is_empty() {
+                    let row: Vec<_> =
+                        [operator.0].into_iter().chain(seen.iter().map(|fact| fact.0)).collect();
+                    steps.push(Step::new(self.steps.intern(&row).0));
+                }
             }
         }
         Ok(())
@@ -99,9 +95,9 @@ impl Space for &mut Weak<'_, '_> {
         Ok(self.beliefs.sensors[operator].is_empty()
             || self
                 .beliefs
-                .outcomes(state, operator, budget)?
+                .sightings(state, operator, false, budget)?
                 .iter()
-                .any(|outcome| outcome.0.iter().map(|fact| &fact.0).eq(&row[1..])))
+                .any(|seen| seen.iter().map(|fact| &fact.0).eq(&row[1..])))
     }
 
     fn apply(&mut self, state: &mut [Word], step: Step, budget: &mut Budget) -> Result<(), Stop> {
@@ -120,7 +116,7 @@ impl Space for &mut Weak<'_, '_> {
 }
 
 /// h-add, in which a fact that is possible but not known costs a step.
-struct Distance<'a, 'b>(&'b mut Possibilities<'a>, Outlook);
+struct Distance<'a, 'b>(&'b mut Possibilities<'a>);
 
 impl Heuristic<&mut Weak<'_, '_>> for Distance<'_, '_> {
     fn evaluate(
@@ -130,12 +126,12 @@ impl Heuristic<&mut Weak<'_, '_>> for Distance<'_, '_> {
         _: &mut Advice,
         budget: &mut Budget,
     ) -> Result<Option<Cost>, Stop> {
-        let (beliefs, mut node) = (&mut *space.beliefs, diagram(visit.state));
+        let (is_orderly, node) = (space.outlook == Outlook::Orderly, diagram(visit.state));
+        let beliefs = &mut *space.beliefs;
         let (values, task, mut facts) = (beliefs.values(node, budget)?, beliefs.branching.task(), Vec::new());
         let mut allowed = values.to_vec();
-        while self.1 == Outlook::Orderly && node > 1 {
-            let [level, low, high] = beliefs.diagrams.parts(node);
-            (allowed[level as usize], node) = if high != 0 { (2, high) } else { (1, low) };
+        for (level, value) in beliefs.diagrams.first_path(node).take_while(|_| is_orderly) {
+            allowed[level as usize] = 1 << u8::from(value);
         }
         let mut known = Vec::new();
         for variable in task.variables() {
@@ -184,7 +180,6 @@ impl Weak<'_, '_> {
     pub fn search(
         &mut self,
         estimator: &mut Possibilities,
-        outlook: Outlook,
         statistics: &mut Statistics,
         budget: &mut Budget,
     ) -> Result<Option<Vec<Vec<u32>>>, Stop> {
@@ -208,9 +203,14 @@ impl Weak<'_, '_> {
                 Queue::by(&[ignorance, distance]),
             ];
             let heuristics: Vec<Box<dyn Heuristic<_>>> =
-                vec![Box::new(Distance(estimator, outlook)), Box::new(Ignorance)];
-            let mut search =
-                BestFirst::new(&mut *self, heuristics, Settings { queues, ..Settings::default() });
+                vec![Box::new(Distance(estimator)), Box::new(Ignorance)];
+            let is_wide = self.beliefs.applicable(self.start, budget)?.len() > MOST_EAGER_STEPS;
+            let evaluation = if is_wide { Evaluation::Lazy } else { Evaluation::Eager };
+            let mut search = BestFirst::new(
+                &mut *self,
+                heuristics,
+                Settings { queues, evaluation, ..Settings::default() },
+            );
             status = search.run(u64::MAX, budget)?;
             *statistics += Statistics { initial_h: None, ..search.statistics() };
         }

@@ -21,6 +21,10 @@ pub struct Lower {
     pruned_at: usize,
 }
 
+pub fn value(vector: &[f64], belief: &[(u32, f64)]) -> f64 {
+    belief.iter().map(|&(state, probability)| probability * vector[state as usize]).sum()
+}
+
 impl Lower {
     /// One vector for each policy that repeats one action.
     pub fn new(model: &Explicit, discount: f64, budget: &mut Budget) -> Result<Self, Stop> {
@@ -58,8 +62,7 @@ impl Lower {
     }
 
     pub fn value(&self, node: u32, belief: &[(u32, f64)]) -> f64 {
-        let vector = self.vector(node);
-        belief.iter().map(|&(state, probability)| probability * vector[state as usize]).sum()
+        value(self.vector(node), belief)
     }
 
     pub fn add(&mut self, node: ControllerNode, vector: &[f64]) -> u32 {
@@ -126,18 +129,24 @@ impl Lower {
 
     /// The nodes that `root` reaches, with it as the first, and their vectors.
     pub fn controller(&self, root: u32) -> (Vec<ControllerNode>, Vec<f64>) {
-        let (mut places, mut found, mut nodes) = (vec![u32::MAX; self.nodes.len()], vec![root], Vec::new());
-        places[root as usize] = 0;
-        while let Some(node) = found.get(nodes.len()).map(|&node| &self.nodes[node as usize]) {
-            let place = |&next: &u32| {
-                if places[next as usize] == u32::MAX {
-                    places[next as usize] = found.len() as u32;
-                    found.push(next);
-                }
-                places[next as usize]
-            };
-            nodes.push(ControllerNode { action: node.action, next: node.next.iter().map(place).collect() });
-        }
+        let (nodes, found) = reachable(&self.nodes, root);
         (nodes, found.iter().flat_map(|&node| self.vector(node)).copied().collect())
     }
+}
+
+/// The nodes that `root` reaches, numbered anew with it as the first, and their old numbers.
+pub fn reachable(all: &[ControllerNode], root: u32) -> (Vec<ControllerNode>, Vec<u32>) {
+    let (mut places, mut found, mut nodes) = (vec![u32::MAX; all.len()], vec![root], Vec::new());
+    places[root as usize] = 0;
+    while let Some(node) = found.get(nodes.len()).map(|&node| &all[node as usize]) {
+        let place = |&next: &u32| {
+            if places[next as usize] == u32::MAX {
+                places[next as usize] = found.len() as u32;
+                found.push(next);
+            }
+            places[next as usize]
+        };
+        nodes.push(ControllerNode { action: node.action, next: node.next.iter().map(place).collect() });
+    }
+    (nodes, found)
 }

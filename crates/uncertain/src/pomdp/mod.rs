@@ -55,8 +55,6 @@ pub struct PointBased<'a> {
     arms: Vec<Arm>,
     /// Each an observation, its probability and a node.
     children: Jagged<(u32, f64, u32)>,
-    /// For each vector, the row of children that it was made from.
-    witnesses: Vec<Option<u32>>,
     scratch: Vec<f64>,
     /// How the bounds have moved.
     pub history: History,
@@ -78,7 +76,6 @@ impl<'a> PointBased<'a> {
             arms,
             children,
             scratch: vec![0.0; model.states.count],
-            witnesses: vec![None; model.actions.count],
             history,
         };
         search.node(
@@ -173,8 +170,8 @@ impl<'a> PointBased<'a> {
         }
     }
 
-    /// Lowers a node's upper bound by looking one step ahead, and gives the action that then seems best.
-    fn improve_upper(&mut self, node: u32, budget: &mut Budget) -> Result<usize, Stop> {
+    /// The place of a node's first arm.
+    fn first_arm(&mut self, node: u32) -> usize {
         let (model, actions) = (self.model, self.model.actions.count);
         if self.nodes[node as usize].arms == NONE {
             self.nodes[node as usize].arms = self.arms.len() as u32;
@@ -193,7 +190,22 @@ impl<'a> PointBased<'a> {
                 children: NONE,
             }));
         }
-        let (first, mut is_fresh) = (self.nodes[node as usize].arms as usize, vec![false; actions]);
+        self.nodes[node as usize].arms as usize
+    }
+
+    /// An arm with its children.
+    fn open_arm(&mut self, node: u32, action: usize, budget: &mut Budget) -> Result<Arm, Stop> {
+        let place = self.first_arm(node) + action;
+        if self.arms[place].children == NONE {
+            self.arms[place].children = self.branch(node, action, budget)?;
+        }
+        Ok(self.arms[place])
+    }
+
+    /// Lowers a node's upper bound by looking one step ahead, and gives the action that then seems best.
+    fn improve_upper(&mut self, node: u32, budget: &mut Budget) -> Result<usize, Stop> {
+        let (actions, first) = (self.model.actions.count, self.first_arm(node));
+        let mut is_fresh = vec![false; actions];
         loop {
             let action = (0..actions)
                 .rev()
@@ -201,7 +213,7 @@ impl<'a> PointBased<'a> {
                     self.arms[first + one].upper.total_cmp(&self.arms[first + other].upper)
                 })
                 .unwrap_or(0);
-            let mut arm = self.arms[first + action];
+            let arm = self.arms[first + action];
             if std::mem::replace(&mut is_fresh[action], true) {
                 let own = &mut self.nodes[node as usize];
                 if arm.upper < own.upper {
@@ -210,10 +222,7 @@ impl<'a> PointBased<'a> {
                 }
                 return Ok(action);
             }
-            if arm.children == NONE {
-                arm.children = self.branch(node, action, budget)?;
-            }
-            let mut ahead = 0.0;
+            let (arm, mut ahead) = (self.open_arm(node, action, budget)?, 0.0);
             for place in self.children.range(arm.children) {
                 let (_, probability, child) = self.children.items()[place];
                 self.refresh(child, budget)?;
@@ -246,10 +255,24 @@ impl<'a> PointBased<'a> {
         Ok(rows.map(|row| model.rewards[row] + self.discount * model.transitions.dot(row, &ahead)).collect())
     }
 
+    /// A node with these `choices` of an observation, its probability and what follows. An observation that cannot come
+    /// from its belief goes where the likeliest one does.
+    fn controller_node(
+        &self,
+        action: usize,
+        choices: impl Iterator<Item = (u32, f64, u32)> + Clone,
+    ) -> ControllerNode {
+        let likeliest =
+            choices.clone().max_by(|one, other| one.1.total_cmp(&other.1)).map_or(0, |choice| choice.2);
+        let mut next = vec![likeliest; self.model.observations.count];
+        choices.for_each(|choice| next[choice.0 as usize] = choice.2);
+        ControllerNode { action: action as u32, next }
+    }
+
     /// Adds a vector for a node, if its children's vectors give a better one.
     fn improve_lower(&mut self, node: u32, budget: &mut Budget) -> Result<(), Stop> {
         self.refresh(node, budget)?;
-        let (model, actions, own) = (self.model, self.model.actions.count, &self.nodes[node as usize]);
+        let (actions, own) = (self.model.actions.count, &self.nodes[node as usize]);
         let (first, known) = (own.arms as usize, own.lower);
         let mut best = (known.1 + 1e-11 * (1.0 + known.1.abs()), None);
         for (action, arm) in
@@ -264,19 +287,14 @@ impl<'a> PointBased<'a> {
             best = if value > best.0 { (value, Some(action)) } else { best };
         }
         let Some(action) = best.1 else { return Ok(()) };
-        // An observation that cannot come from this belief goes where the likeliest one does.
-        let children = &self.children[self.arms[first + action].children];
-        let likeliest = children
-            .iter()
-            .max_by(|one, other| one.1.total_cmp(&other.1))
-            .map_or(known.0, |child| self.nodes[child.2 as usize].lower.0);
-        let mut next = vec![likeliest; model.observations.count];
-        children.iter().for_each(|child| next[child.0 as usize] = self.nodes[child.2 as usize].lower.0);
-        let vectors: Vec<_> = next.iter().map(|&node| self.lower.vector(node)).collect();
+        let children = self.children[self.arms[first + action].children].iter();
+        let best_node = self.controller_node(
+            action,
+            children.map(|child| (child.0, child.1, self.nodes[child.2 as usize].lower.0)),
+        );
+        let vectors: Vec<_> = best_node.next.iter().map(|&node| self.lower.vector(node)).collect();
         let vector = self.backup(action, &vectors, budget)?;
-        self.witnesses.push(Some(self.arms[first + action].children));
-        self.nodes[node as usize].lower =
-            (self.lower.add(ControllerNode { action: action as u32, next }, &vector), best.0);
+        self.nodes[node as usize].lower = (self.lower.add(best_node, &vector), best.0);
         Ok(())
     }
 

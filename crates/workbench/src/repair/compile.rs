@@ -41,7 +41,7 @@ impl Workbench {
         demands
             .bans
             .iter()
-            .for_each(|&ban| _ = planward_engine::forbid(&mut model, &self.draft().forbidden[ban]));
+            .for_each(|&ban| _ = planward_engine::internal::forbid(&mut model, &self.draft().forbidden[ban]));
         let price = (rest == Rest::Weighed).then(|| weigh(&mut model));
         let mut places = demands.kept.clone();
         places.sort_unstable();

@@ -14,6 +14,10 @@ const LEEWAYS: [f64; 2] = [0.0002, 0.05];
 /// So many steps are followed in all, to see which new ones can go.
 const PRUNING: usize = 200_000;
 
+fn starts(draft: &Draft) -> FxHashMap<u64, f64> {
+    draft.activities.iter().map(|activity| (activity.id, activity.start)).collect()
+}
+
 impl Workbench {
     /// Makes the draft valid with few changes, around the pins and the bans. If the wanted requests do not all go
     /// together, they are taken in order of priority.
@@ -23,21 +27,34 @@ impl Workbench {
     pub fn repair(&self, budget: &mut Budget) -> Result<Proposal, Error> {
         self.require_editable()?;
         let wanted = self.requests.wanted();
-        let is_fine = self.serves(self.draft(), &wanted, budget)?;
-        let quick = if is_fine { Some(self.draft().clone()) } else { self.in_old_order(&wanted, budget)? };
-        if quick.is_some() {
+        if let Some((draft, optimal)) = self.without_search(&wanted, budget)? {
             return Ok(self.conclude(Proposal {
-                draft: quick,
-                optimal: is_fine,
+                draft: Some(draft),
+                optimal,
                 ..Proposal::new(Status::Solved)
             }));
         }
         let (mut proposal, requests) = self.select(&Options::default(), budget, &mut |_| {})?;
         if let Some(fresh) = proposal.draft.take() {
-            let (draft, is_least) = self.nearest(&requests, fresh, budget);
+            let (draft, is_least) = match requests.len() < wanted.len() {
+                true => self.nearest(&requests, fresh, budget),
+                false => self.improved(&requests, fresh, budget),
+            };
             (proposal.draft, proposal.optimal) = (Some(draft), is_least);
         }
         Ok(self.conclude(proposal))
+    }
+
+    /// The draft if it meets the `requests`, or else the same activities at other times; and whether it is the former.
+    fn without_search(
+        &self,
+        requests: &[usize],
+        budget: &mut Budget,
+    ) -> Result<Option<(Draft, bool)>, Error> {
+        if self.serves(self.draft(), requests, budget)? {
+            return Ok(Some((self.draft().clone(), true)));
+        }
+        Ok(self.in_old_order(requests, budget)?.map(|draft| (draft, false)))
     }
 
     /// A schedule that only moves activities, back into the orderings of an earlier draft that worked.
@@ -45,8 +62,7 @@ impl Workbench {
         for old in
             self.document.history.earlier(self.draft()).take(MEMORY).filter(|_| self.problem.is_temporal())
         {
-            let times: FxHashMap<_, _> =
-                old.activities.iter().map(|activity| (activity.id, activity.start)).collect();
+            let times = starts(&old);
             let then = |activity: &Activity| Activity {
                 start: times.get(&activity.id).copied().unwrap_or(activity.start),
                 ..activity.clone()
@@ -66,8 +82,7 @@ impl Workbench {
         requests: &[usize],
         budget: &mut Budget,
     ) -> Result<Option<Draft>, Error> {
-        let times: FxHashMap<_, _> =
-            self.draft().activities.iter().map(|activity| (activity.id, activity.start)).collect();
+        let times = starts(self.draft());
         let time = |activity: &Activity| times.get(&activity.id).copied();
         let mut wishes: Vec<_> = other
             .activities
@@ -89,61 +104,79 @@ impl Workbench {
     /// The draft nearest to this one that a few searches find, and whether it is proved that none is nearer. `fresh`
     /// meets the `requests` already, so a limit only ends the improvement.
     pub(super) fn nearest(&self, requests: &[usize], fresh: Draft, budget: &mut Budget) -> (Draft, bool) {
-        let mut best = fresh;
+        self.without_search(requests, budget)
+            .unwrap_or(None)
+            .unwrap_or_else(|| self.improved(requests, fresh, budget))
+    }
+
+    /// [`Self::nearest`], where it takes a search.
+    fn improved(&self, requests: &[usize], mut best: Draft, budget: &mut Budget) -> (Draft, bool) {
         let is_least = self.improve(&mut best, requests, budget).unwrap_or(false);
         (best, is_least)
     }
 
-    fn improve(&self, best: &mut Draft, requests: &[usize], budget: &mut Budget) -> Result<bool, Error> {
-        let (draft, is_temporal) = (self.draft(), self.problem.is_temporal());
-        let size = |other: &Draft| Difference::new(draft, other, is_temporal).size(is_temporal);
-        let offer = |best: &mut Draft, other: Option<Draft>, budget: &mut Budget| {
-            if let Some(other) = other {
-                let mut other = self.pruned(other, requests, budget)?;
-                if is_temporal {
-                    other = self.aligned(&other, requests, budget)?.unwrap_or(other);
-                }
-                *best = std::cmp::min_by_key(std::mem::take(best), other, size);
-            }
-            Ok::<_, Error>(size(best))
-        };
-        if self.serves(draft, requests, budget)? {
-            *best = draft.clone();
-            return Ok(true);
+    fn distance(&self, other: &Draft) -> (usize, usize) {
+        let is_temporal = self.problem.is_temporal();
+        Difference::new(self.draft(), other, is_temporal).size(is_temporal)
+    }
+
+    /// Brings `other` closer to the draft, and makes it the `best` if it is then nearer than that.
+    fn offer(
+        &self,
+        best: &mut Draft,
+        other: Option<Draft>,
+        requests: &[usize],
+        budget: &mut Budget,
+    ) -> Result<(), Error> {
+        let Some(other) = other else { return Ok(()) };
+        let mut other = self.pruned(other, requests, budget)?;
+        if self.problem.is_temporal() {
+            other = self.aligned(&other, requests, budget)?.unwrap_or(other);
         }
-        let pins = self.demands(requests.to_vec());
-        let all = Demands { kept: (0..draft.activities.len()).collect(), ..pins.clone() };
-        // What a deletion has broken, an earlier draft may show how to mend.
-        for old in self.document.history.earlier(draft).take(MEMORY).filter(|_| is_temporal) {
+        *best = std::cmp::min_by_key(std::mem::take(best), other, |own| self.distance(own));
+        Ok(())
+    }
+
+    /// The schedule with the activities that it has lost since an earlier one, if that mends it.
+    fn restored(&self, requests: &[usize], budget: &mut Budget) -> Result<Option<Draft>, Error> {
+        let draft = self.draft();
+        for old in self.document.history.earlier(draft).take(MEMORY) {
             let gone = Difference::new(&old, draft, true)
                 .removed
                 .into_iter()
                 .map(|gone| Activity { pinned: false, ..gone });
             let whole = draft.with_activities(draft.activities.iter().cloned().chain(gone).collect());
             if whole.activities.len() > draft.activities.len() && self.serves(&whole, requests, budget)? {
-                offer(best, Some(whole), budget)?;
-                break;
+                return Ok(Some(whole));
             }
         }
-        if !is_temporal {
-            let options = Options { mode: Mode::Optimal, ..Options::default() };
-            let found = self.search((&all, Rest::Weighed), &options, 2 * GLANCE, budget, &mut |_| {})?;
-            // Steps that only drop others would count in the constraints that speak of time.
-            if let Some(least) =
-                found.draft.clone().filter(|_| found.optimal && self.problem.model().pddl3().is_none())
-            {
+        Ok(None)
+    }
+
+    /// A sequence with few edits, and whether none has fewer.
+    fn least_edited(&self, all: &Demands, budget: &mut Budget) -> Result<(Option<Draft>, bool), Error> {
+        let options = Options { mode: Mode::Optimal, ..Options::default() };
+        let found = self.search((all, Rest::Weighed), &options, 2 * GLANCE, budget, &mut |_| {})?;
+        // Steps that only drop others would count in the constraints that speak of time.
+        Ok((found.draft, found.optimal && self.problem.model().pddl3().is_none()))
+    }
+
+    fn improve(&self, best: &mut Draft, requests: &[usize], budget: &mut Budget) -> Result<bool, Error> {
+        let (pins, is_temporal) = (self.demands(requests.to_vec()), self.problem.is_temporal());
+        let all = Demands { kept: (0..self.draft().activities.len()).collect(), ..pins.clone() };
+        let first = if is_temporal {
+            (self.restored(requests, budget)?, false)
+        } else {
+            self.least_edited(&all, budget)?
+        };
+        match first {
+            (Some(least), true) => {
                 *best = least;
                 return Ok(true);
             }
-            offer(best, found.draft, budget)?;
+            (found, _) => self.offer(best, found, requests, budget)?,
         }
-        let fresh = Some(best.clone());
-        offer(best, fresh, budget)?;
-        let moved = match is_temporal {
-            true => self.in_old_order(requests, budget)?,
-            false => None,
-        };
-        offer(best, moved, budget)?;
+        self.offer(best, Some(best.clone()), requests, budget)?;
         let sound = Demands { kept: self.still_sound(budget)?, ..pins.clone() };
         // The solver keeps more orderings than the validator asks for, so exact times may be beyond it.
         let [near, loose] =
@@ -158,11 +191,11 @@ impl Workbench {
             (&pins, Rest::Known(&[]), true),
         ];
         for (demands, rest, _) in tries.into_iter().filter(|attempt| attempt.2) {
-            if matches!(size(best), (0, 1) | (1, 0 | 1)) {
+            if matches!(self.distance(best), (0, 1) | (1, 0 | 1)) {
                 break;
             }
             let found = self.glance(demands, rest, GLANCE, budget)?.draft;
-            offer(best, found, budget)?;
+            self.offer(best, found, requests, budget)?;
         }
         Ok(false)
     }

@@ -1,7 +1,7 @@
 //! A quick proof that a pin cannot be kept: at its time, it needs what only timed literals could give.
 
 use planward_engine::{Budget, Error};
-use planward_model::{Condition, Effect, Expression, Model};
+use planward_model::{Condition, Effect, Model};
 
 use crate::Workbench;
 
@@ -27,18 +27,13 @@ fn without_agency(original: &Model) -> Model {
         };
         Condition::And(condition.conjuncts().into_iter().filter(is_settled).cloned().collect())
     };
-    let varies = |bound: &Expression| {
-        let mut varies = false;
-        bound.each_function(&mut |function, _| varies |= original.functions[function].changes);
-        varies
-    };
     let mut model = Model { constraints: Vec::new(), ..original.clone() };
     for action in &mut model.actions {
         action.precondition = settled(&action.precondition);
         action.effects_mut().for_each(|effect| *effect = Effect::default());
         if let Some(durative) = &mut action.durative {
             // If the state decides when it ends, only its start is known.
-            let is_known = !durative.duration.iter().any(|bound| varies(&bound.1));
+            let is_known = !durative.duration.iter().any(|bound| bound.1.varies(original));
             for condition in [&mut durative.invariant, &mut durative.end_condition] {
                 *condition = if is_known { settled(condition) } else { Condition::default() };
             }

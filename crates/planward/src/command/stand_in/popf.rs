@@ -37,10 +37,11 @@ pub fn run(arguments: &Arguments) -> u8 {
         let timing = step.timing.as_deref();
         let start = timing.map_or_else(
             || format!("{:.3}", place as f64 * 0.002),
-            |timing| crate::format_time(&timing.start),
+            |timing| crate::internal::format_time(&timing.start),
         );
-        let duration =
-            timing.and_then(|timing| timing.duration.as_ref()).map_or("0.001".to_owned(), crate::format_time);
+        let duration = timing
+            .and_then(|timing| timing.duration.as_ref())
+            .map_or("0.001".to_owned(), crate::internal::format_time);
         _ = writeln!(text, "{start}: {step}  [{duration}]");
     }
     output::answer(&text, code)

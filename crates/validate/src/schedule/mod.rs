@@ -1,18 +1,18 @@
 //! Checks a schedule: starts, ends and timed events in order of time, and what goes on between them.
 //!
-//! The happenings of one instant all read the state before it, and must not interfere. Between two instants the rates
-//! are constant and the invariants' comparisons are linear in time, so it is enough to look at each point where one
-//! crosses its bound, and once between such points.
+//! The happenings of one instant all read the state before it, and must not interfere.
+
+mod flow;
+mod interference;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use planward_base::{Budget, Stop};
 use planward_model::{
-    Access, Action, Cell, Comparator, Condition, Deferred, Diagnostic, Durative, Effect, Fluent, Mentions,
-    Model, Number, ObjectId, Scope, Timing, WrittenStep, number,
+    Action, Comparator, Condition, Deferred, Diagnostic, Durative, Model, Number, ObjectId, Scope, Timing,
+    WrittenStep, number,
 };
-use rustc_hash::FxHashMap;
 
 use crate::evaluate::{Evaluation, Frame};
 use crate::explain::{self, Author, History};
@@ -306,64 +306,6 @@ impl<'a, 'b> Run<'a, 'b> {
         self.findings.note(Err(Flaw { step, diagnostic: reason.into_diagnostic(code, span, heading) }.into()))
     }
 
-    fn check_interference(&mut self, happenings: &[Happening], now: &Number) -> Result<(), Failure> {
-        let model = self.interpreter.model;
-        let mut users: FxHashMap<Cell, Vec<(Happening, Access)>> = FxHashMap::default();
-        for &happening in happenings.iter().filter(|_| happenings.len() > 1) {
-            for (cell, access) in self.accesses(happening)? {
-                let earlier = users.entry(cell.clone()).or_default();
-                self.budget.tick(20 + earlier.len())?;
-                let clashes = |other: &&(Happening, Access)| {
-                    other.0.author() != happening.author() && !other.1.commutes_with(access)
-                };
-                if let Some(&(other, _)) = earlier.iter().find(clashes) {
-                    let message = format!(
-                        "at time {}, {} and {} interfere over {}",
-                        number::format(now),
-                        self.describe(other),
-                        self.describe(happening),
-                        model.show_cell(&cell)
-                    );
-                    let step = if let Author::Step(step) = happening.author() { Some(step) } else { None };
-                    let error = Diagnostic::error(
-                        "interference",
-                        step.and_then(|step| self.plan[step].span),
-                        message,
-                    );
-                    let diagnostic = error.help("separate them, by 0.001 for example".to_owned());
-                    return Err(Failure::Flaw(Box::new(Flaw {
-                        step: step.map(|step| step + 1),
-                        diagnostic,
-                    })));
-                }
-                earlier.push((happening, access));
-            }
-        }
-        Ok(())
-    }
-
-    fn accesses(&mut self, happening: Happening) -> Result<Vec<(Cell, Access)>, Stop> {
-        let model = self.interpreter.model;
-        let mut mentions = match happening {
-            Happening::Event(event) => {
-                let mut mentions = Mentions::new(model, &[], &[]);
-                mentions.effect(&model.events[event].effect, self.budget).map(|()| mentions)?
-            }
-            Happening::Start(step) | Happening::End(step) => {
-                let Step { action, frame, .. } = &self.steps[step];
-                Mentions::of_snap(
-                    model,
-                    action,
-                    &frame.binding,
-                    matches!(happening, Happening::End(_)),
-                    self.budget,
-                )?
-            }
-        };
-        Access::merge(&mut mentions.accesses);
-        Ok(mentions.accesses)
-    }
-
     /// Applies happenings that all read the present state.
     fn happen(&mut self, happenings: &[Happening], now: &Number) -> Result<(), Failure> {
         let mut changes = Vec::new();
@@ -504,95 +446,5 @@ impl<'a, 'b> Run<'a, 'b> {
                 format!("at time {}, the invariant of {} is broken", number::format(now), self.name(index));
             self.fail(Author::Step(index), "invariant", &heading, obstacle)
         })
-    }
-
-    /// Lets the time between two instants pass.
-    fn pass(&mut self, from: &Number, to: &Number) -> Result<(), Failure> {
-        let rates = self.rates(from)?;
-        if rates.is_empty() {
-            return self.check_invariants(from);
-        }
-        let (model, mut now) = (self.interpreter.model, from.clone());
-        let flow = |state: &mut State, time: &Number| {
-            let shifts = rates.iter().map(|(fluent, rate)| (fluent.clone(), rate * time)).collect();
-            Change { shifts, ..Change::default() }.apply(model, state);
-        };
-        let mut last = State { values: self.state.values.clone(), ..State::default() };
-        flow(&mut last, &(to - from));
-        let mut points: Vec<_> =
-            self.crossings(&last)?.into_iter().map(|share| from + (to - from) * share).collect();
-        points.extend([from.clone(), to.clone()]);
-        points.sort();
-        points.dedup();
-        for pair in points.windows(2) {
-            for next in [(&pair[0] + &pair[1]) / number::from_integer(2), pair[1].clone()] {
-                flow(&mut self.state, &(&next - now));
-                now = next;
-                if now < *to {
-                    self.check_invariants(&now)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// How fast each fluent changes.
-    fn rates(&mut self, now: &Number) -> Result<FxHashMap<Fluent, Number>, Failure> {
-        let mut rates: FxHashMap<_, Number> = FxHashMap::default();
-        for (index, durative) in self.running.clone() {
-            if matches!(&durative.flow, Effect::And(parts) if parts.is_empty()) {
-                continue;
-            }
-            let mut frame = self.steps[index].frame.clone();
-            match self.interpreter.happen(
-                &self.state,
-                &TRUE,
-                [(&durative.flow, frame.clone())],
-                &mut frame,
-                self.budget,
-            )? {
-                Ok(change) => change
-                    .shifts
-                    .into_iter()
-                    .for_each(|(fluent, rate)| *rates.entry(fluent).or_default() += rate),
-                Err(obstacle) => {
-                    let heading =
-                        format!("at time {}, {} cannot go on", number::format(now), self.name(index));
-                    self.fail(Author::Step(index), "invariant", &heading, obstacle)?;
-                }
-            }
-        }
-        Ok(rates)
-    }
-
-    /// How far on the way from the present values to those of `last` the sides of a watched comparison meet.
-    fn crossings(&mut self, last: &State) -> Result<Vec<Number>, Stop> {
-        let (model, mut shares) = (self.interpreter.model, Vec::new());
-        for &(index, durative) in &self.running {
-            let Step { frame, deferred, .. } = &self.steps[index];
-            let deferred = deferred.iter().map(|(effect, frame)| (&effect.throughout, frame));
-            for (condition, frame) in [(&durative.invariant, frame)].into_iter().chain(deferred) {
-                let mut mentions = Mentions::new(model, frame.variables, &frame.binding);
-                mentions.condition(condition, self.budget)?;
-                for (comparison, binding) in mentions.comparisons {
-                    self.budget.tick(1000)?;
-                    let gap = |state: &State| {
-                        let lookup = |function, terms: &[_]| {
-                            state.value(model, &Fluent::new(function, terms, &binding)).cloned()
-                        };
-                        Some(
-                            comparison.sides[0].evaluate(None, &lookup)?
-                                - comparison.sides[1].evaluate(None, &lookup)?,
-                        )
-                    };
-                    if let (Some(first), Some(last)) = (gap(&self.state), gap(last))
-                        && &first * &last < Number::default()
-                    {
-                        shares.push(&first / (&first - last));
-                    }
-                }
-            }
-        }
-        Ok(shares)
     }
 }
