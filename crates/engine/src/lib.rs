@@ -1,8 +1,10 @@
 //! The public API: load a [`Problem`], solve it, validate plans. It never prints or exits.
 
 mod describe;
+mod error;
 mod explain;
 mod export;
+mod files;
 mod lint;
 mod members;
 mod method;
@@ -21,9 +23,11 @@ mod text;
 mod timeline;
 mod violation;
 
+pub use error::Error;
 pub use explain::{
     Chain, Contrast, Explanation, Lack, Ordering, PlanExplanation, Purpose, Shortfall, Suggestion,
 };
+pub use files::read_file;
 pub use method::Method;
 pub use options::{Mode, Options};
 pub use order::{Link, PartialPlan, Script, ScriptStep};
@@ -43,7 +47,7 @@ pub use policy::{
     Execution, Interval, Percept, PolicyChange, PolicySolution, Simulation, SweepPoint, Transition, Trials,
     World, Worth, evaluate_explicit,
 };
-pub use problem::{Error, Problem, Validation, format, read_file};
+pub use problem::{Problem, Validation, format};
 pub use request::Request;
 pub use run::explicit::solve_explicit;
 pub use simulator::{Estimate, Simulator, State};
@@ -56,11 +60,11 @@ pub mod internal {
     pub use planward_model::time::format as format_time;
 
     pub use crate::explain::forbid;
+    pub use crate::files::write_file;
     pub use crate::method::Ability;
     pub use crate::outcome::{cost_line, progress_json};
     pub use crate::pairing::{Outline, Shelf, domain_for};
     pub use crate::picture::report::report;
-    pub use crate::problem::write_file;
     pub use crate::reuse::GroundCache;
     pub use crate::text::{count, escaped};
 }
