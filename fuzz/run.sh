@@ -11,7 +11,7 @@ host=$(rustc --print host-tuple)
 
 RUSTFLAGS="-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=3 \
 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table" \
-    cargo build --manifest-path fuzz/Cargo.toml --target "$host"
+    cargo build --manifest-path fuzz/Cargo.toml --target "$host" --example readers
 
 mkdir -p "$work/corpus" "$models"
 for folder in examples/* crates/planward/tests/{conformance,mistakes}/*; do
@@ -47,5 +47,5 @@ for problem in $PROBLEMS; do
     number=$((number + 1))
 done
 
-exec "fuzz/target/$host/debug/planward-fuzz" "$work/corpus" -artifact_prefix="$work/" -max_len=6000 -timeout=20 \
+exec "fuzz/target/$host/debug/examples/readers" "$work/corpus" -artifact_prefix="$work/" -max_len=6000 -timeout=20 \
     -rss_limit_mb=3000 -print_final_stats=1 -max_total_time="${2:-600}" "${@:3}"
