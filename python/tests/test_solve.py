@@ -60,8 +60,10 @@ def test_limits_callbacks_and_ctrl_c_stop_a_run():
     assert planward.solve(ENDLESS, on_progress=lambda progress: progress.seconds > 0).reason == "interrupted"
     with pytest.raises(ZeroDivisionError):
         planward.solve(ENDLESS, on_progress=lambda _: 1 / 0)
+    # A shell starts a job in the background with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        planward.solve(ENDLESS, on_progress=lambda _: os.kill(os.getpid(), signal.SIGINT))
+        planward.solve(ENDLESS, time_limit=60, on_progress=lambda _: os.kill(os.getpid(), signal.SIGINT))
 
 
 def test_better_plans_arrive_by_callback():
