@@ -7,6 +7,7 @@ use planward_search::{Finished, Member, Report, Solver, proved_unsolvable, short
 
 use crate::hoist::hoist;
 use crate::optimal::symmetry::Symmetries;
+use crate::shortcut::shortcut;
 
 /// h² may take this many times its estimate for one round, and never more than [`MAX_REDUCTION_TICKS`].
 const REDUCTION_ROUNDS: u64 = 30;
@@ -15,6 +16,8 @@ const MAX_REDUCTION_TICKS: u64 = 1_000_000_000;
 /// Compiling conditional effects away may add this many operators.
 const MAX_COMPILED_OPERATORS: usize = 500_000;
 const MAX_SYMMETRY_TICKS: u64 = 100_000_000;
+/// Shortcuts may take as long as finding the plan did, or this many ticks.
+const LEAST_SHORTCUT_TICKS: u64 = 20_000_000;
 
 /// What h² makes of a task.
 enum Reduction {
@@ -162,7 +165,7 @@ impl Analysis {
         Ok(self.adopt(part, shorten(&mut Forward::new(part), plan, budget)?))
     }
 
-    /// Like [`Self::report`] for a search that does not care for the order of the steps, which may then change.
+    /// Like [`Self::report`] for a search that does not care which steps it takes when, so that may change.
     pub(crate) fn report_in_any_order(
         &self,
         part: &Task,
@@ -175,6 +178,10 @@ impl Analysis {
             let hoisted = hoist(&mut space, &plan, budget)?;
             if hoisted != plan {
                 plan = std::cmp::min_by_key(plan, shorten(&mut space, hoisted, budget)?, Vec::len);
+            }
+            if part.numbers.is_empty() {
+                let ticks = budget.spent().max(LEAST_SHORTCUT_TICKS);
+                plan = budget.within(ticks, |budget| shortcut(&mut space, &plan, budget))?.unwrap_or(plan);
             }
         }
         Ok(self.adopt(part, plan))

@@ -12,6 +12,9 @@ mod pocl;
 mod regression;
 mod sat;
 mod satisficing;
+mod shortcut;
+mod staged_search;
+mod stages;
 mod subsets;
 mod symbolic;
 
@@ -27,4 +30,6 @@ pub use pocl::pocl_members;
 pub use regression::regression;
 pub use sat::{Encoding, dimacs, sat_members};
 pub use satisficing::{first_plan_members, improving_members};
+pub use shortcut::shortcut;
+pub use staged_search::staged_search;
 pub use symbolic::{MAX_BITS, suits_symbolic, symbolic};

@@ -1,7 +1,7 @@
 //! The members that look for a first plan, and those that improve it, when the user names no method.
 //!
-//! They fail on different tasks. Each search is complete, so whichever runs out of states proves that there is no
-//! plan.
+//! They fail on different tasks. Apart from those in stages each is complete, so whichever runs out of states proves
+//! that there is no plan.
 
 use planward_base::{Budget, Stop};
 use planward_ground::Forward;
@@ -11,6 +11,7 @@ use planward_search::{Evaluation, Measure, Member, Queue, Restarts, Settings, So
 use crate::forward::{BOOST, ForwardSolver, Heuristics};
 use crate::neighbourhood::Neighbourhood;
 use crate::sat::staged_sat;
+use crate::staged_search::staged_search;
 use crate::{Analysis, Encoding};
 
 /// Lookahead gives longer plans, so a search without it goes first for about this many ticks, if that is enough
@@ -117,6 +118,10 @@ pub fn first_plan_members(whole: &Analysis, seed: u64, threads: usize) -> Vec<Me
         let staged =
             move |budget: &mut Budget| staged_sat(whole, whole, Encoding::Exists, SAT_CLAUSES, budget);
         members.push(Member::new("sat in stages", staged).share(3).after(10 * HEAD_START + effort));
+    }
+    if whole.task.goal.len() > 1 {
+        let staged = Member::new("search in stages", move |budget| staged_search(whole, seed, budget));
+        members.push(staged.share(3).after((100 * size).max(HEAD_START / 2)));
     }
     members.extend(whole.reducer(move |budget| plain.build(whole, budget)).map(|member| member.share(3)));
     members.extend(

@@ -16,6 +16,8 @@ pub struct Forward<'a> {
     pub task: &'a Task,
     /// The layout of its states.
     pub packing: Packing,
+    start: &'a [FactId],
+    goal: &'a [FactId],
     axioms: AxiomEvaluator,
     is_plain: bool,
     /// The state that `facts` belongs to.
@@ -31,6 +33,8 @@ impl<'a> Forward<'a> {
         Self {
             task,
             packing: Packing::new(task),
+            start: &task.initial,
+            goal: &task.goal,
             axioms: AxiomEvaluator::new(task),
             is_plain: task.is_plain(),
             unpacked: Vec::new(),
@@ -38,6 +42,11 @@ impl<'a> Forward<'a> {
             fired: Vec::new(),
             open: Vec::new(),
         }
+    }
+
+    /// The same space with other ends. The numbers start as they do in the task.
+    pub fn between(&self, start: &'a [FactId], goal: &'a [FactId]) -> Self {
+        Self { start, goal, ..self.clone() }
     }
 
     /// The fact of each variable in `state`. Heuristics that look at one state in turn unpack it once.
@@ -106,7 +115,7 @@ impl<'a> Forward<'a> {
 
     /// The initial state.
     pub fn initial_state(&mut self) -> Vec<Word> {
-        self.pack(&self.task.initial)
+        self.pack(self.start)
     }
 
     /// The state that has these facts, the derived ones that follow, and the initial numbers.
@@ -132,7 +141,7 @@ impl Space for Forward<'_> {
 
     #[inline]
     fn is_goal(&mut self, state: &[Word], _: &mut Budget) -> Result<bool, Stop> {
-        Ok(self.packing.all_hold(state, &self.task.goal))
+        Ok(self.packing.all_hold(state, self.goal))
     }
 
     #[inline]

@@ -154,11 +154,6 @@ impl<'a, S: Space> BestFirst<'a, S> {
         self.statistics
     }
 
-    /// The lowest value that a heuristic has given to a state that was queued.
-    pub fn best_value(&self, heuristic: usize) -> Cost {
-        self.best_values[heuristic]
-    }
-
     /// From now on, looks only for paths that cost less than `bound`.
     pub fn set_bound(&mut self, bound: Cost) {
         self.bound = self.bound.min(bound);
@@ -199,6 +194,28 @@ impl<'a, S: Space> BestFirst<'a, S> {
             };
         }
         Ok(goal.map_or(Status::Paused, |goal| Status::Found(self.tree.path(goal))))
+    }
+
+    /// Searches for a path that is `suitable`, until it has looked at `patience` states since the first heuristic
+    /// last came nearer.
+    pub fn run_while_nearing(
+        &mut self,
+        patience: u64,
+        budget: &mut Budget,
+        mut suitable: impl FnMut(&[Step], &mut Budget) -> Result<bool, Stop>,
+    ) -> Result<Option<Vec<Step>>, Stop> {
+        let (mut nearest, mut limit) = (Cost::MAX, patience);
+        loop {
+            match self.run(1, budget)? {
+                Status::Found(path) if suitable(&path, budget)? => return Ok(Some(path)),
+                Status::Exhausted => return Ok(None),
+                _ if self.best_values[0] < nearest => {
+                    (nearest, limit) = (self.best_values[0], self.statistics.evaluated + patience)
+                }
+                _ if self.statistics.evaluated < limit => {}
+                _ => return Ok(None),
+            }
+        }
     }
 
     fn expand_next(&mut self, turn: usize, budget: &mut Budget) -> Result<Option<StateId>, Stop> {

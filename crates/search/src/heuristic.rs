@@ -58,3 +58,16 @@ impl<S, H: Heuristic<S> + ?Sized> Heuristic<S> for Box<H> {
         H::evaluate(self, space, visit, advice, budget)
     }
 }
+
+impl<S, H: Heuristic<S>> Heuristic<S> for &mut H {
+    #[inline]
+    fn evaluate(
+        &mut self,
+        space: &mut S,
+        visit: &Visit,
+        advice: &mut Advice,
+        budget: &mut Budget,
+    ) -> Result<Option<Cost>, Stop> {
+        H::evaluate(self, space, visit, advice, budget)
+    }
+}

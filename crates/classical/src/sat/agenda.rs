@@ -6,11 +6,11 @@ use planward_ground::FactId;
 use planward_search::{Best, Report, Solver, Statistics};
 
 use super::formula::{Encoding, Formula};
-use super::stages::{Stages, patience};
 use super::unrolling::{Answer, Unrolling};
 use crate::Analysis;
+use crate::stages::Stages;
 
-/// What a call gets on top of [`patience`].
+/// What a call gets on top of [`Formula::patience`].
 const LEAST_TICKS: u64 = 10_000_000;
 
 struct Agenda<'a> {
@@ -48,7 +48,7 @@ impl Agenda<'_> {
             |facts: &[FactId]| facts.iter().map(|&fact| formula.fact(fact, horizon)).collect::<Vec<_>>();
         let assumed: Vec<_> =
             formula.start(&self.stages.state).chain(literals(&self.stages.reached)).collect();
-        let ticks = patience(formula, horizon) + LEAST_TICKS;
+        let ticks = formula.patience(horizon) + LEAST_TICKS;
         self.stages.statistics.expanded += 1;
         self.unrolling.solve(formula, [&assumed, &literals(next)], horizon, ticks, budget)
     }
@@ -60,7 +60,7 @@ impl Solver for Agenda<'_> {
         if next.is_empty() {
             return self.stages.report(budget);
         } else if let Answer::Plan(stage) = self.stage(&next, budget)? {
-            self.stages.advance(stage.into_iter());
+            self.stages.advance(&stage, budget)?;
             self.horizon = (self.horizon * 3).div_ceil(4);
         } else {
             self.horizon += 1 + self.horizon / 3;

@@ -9,11 +9,11 @@ use planward_heuristics::Focus;
 use planward_search::{Best, Report, Solver, Statistics};
 
 use super::formula::{Encoding, Formula};
-use super::stages::{Stages, patience};
 use super::unrolling::{Answer, Unrolling};
 use crate::Analysis;
+use crate::stages::Stages;
 
-/// What a call gets on top of [`patience`].
+/// What a call gets on top of [`Formula::patience`].
 const LEAST_TICKS: u64 = 2_000_000;
 
 /// By then a stage has every operator that could matter.
@@ -57,7 +57,7 @@ impl Focused<'_> {
         for horizon in horizons.take_while(|horizon| horizon * formula.clauses.len() < self.max_clauses) {
             unrolling.extend(&formula, horizon, budget)?;
             self.stages.statistics.expanded += 1;
-            let ticks = patience(&formula, horizon) + LEAST_TICKS * (1 + self.failures as u64);
+            let ticks = formula.patience(horizon) + LEAST_TICKS * (1 + self.failures as u64);
             if let Answer::Plan(plan) =
                 unrolling.solve(&formula, [&formula.goal(horizon), &[]], horizon, ticks, budget)?
             {
@@ -92,7 +92,8 @@ impl Solver for Focused<'_> {
         if let Some((stage, numbers)) = stage
             && let Some(plan) = self.solve(&stage, longest, budget)?
         {
-            self.stages.advance(plan.into_iter().map(|operator| numbers[operator]));
+            self.stages
+                .advance(&plan.into_iter().map(|operator| numbers[operator]).collect::<Vec<_>>(), budget)?;
             self.failures = self.failures.saturating_sub(1) / 2 * 2;
         } else {
             self.failures += 1;

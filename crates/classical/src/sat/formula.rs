@@ -11,6 +11,7 @@ use planward_heuristics::{Mutexes, Pairs};
 const MAX_PAIRWISE: usize = 6;
 /// Marks a fact of the next step while the number of variables is not yet known.
 const NEXT: i32 = 1 << 30;
+const TICKS_PER_CLAUSE: u64 = 100;
 
 /// Which operators may share a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,6 +44,11 @@ fn after(fact: FactId) -> i32 {
 }
 
 impl<'a> Formula<'a> {
+    /// The ticks that its size earns a stage. A horizon that gives no answer in time is passed over.
+    pub fn patience(&self, horizon: usize) -> u64 {
+        (horizon * self.clauses.len()) as u64 * TICKS_PER_CLAUSE
+    }
+
     pub fn new(
         task: &'a Task,
         pairs: Option<&Pairs>,

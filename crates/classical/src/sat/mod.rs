@@ -7,7 +7,6 @@
 mod agenda;
 mod focused;
 mod formula;
-mod stages;
 mod unrolling;
 
 use std::fmt::Write;

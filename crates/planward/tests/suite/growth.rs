@@ -168,3 +168,31 @@ fn h_plus_does_not_branch_where_the_cuts_are_exact() {
     assert_eq!(outcome.statistics.initial_h, Some(90.into()));
     assert_eq!(outcome.solution.unwrap().steps.len(), 90);
 }
+
+#[test]
+fn tall_towers_are_rebuilt_a_goal_at_a_time() {
+    const BLOCKS: usize = 100;
+    let domain = "(define (domain d) (:predicates (on ?a ?b) (down ?a) (top ?a) (held ?a) (idle))
+      (:action lift :parameters (?a) :precondition (and (idle) (top ?a) (down ?a))
+        :effect (and (held ?a) (not (idle)) (not (top ?a)) (not (down ?a))))
+      (:action lower :parameters (?a) :precondition (held ?a) :effect (and (not (held ?a)) (idle) (top ?a) (down ?a)))
+      (:action take :parameters (?a ?b) :precondition (and (idle) (top ?a) (on ?a ?b))
+        :effect (and (held ?a) (top ?b) (not (idle)) (not (top ?a)) (not (on ?a ?b))))
+      (:action put :parameters (?a ?b) :precondition (and (held ?a) (top ?b))
+        :effect (and (not (held ?a)) (not (top ?b)) (idle) (top ?a) (on ?a ?b))))";
+    let mut order: Vec<_> = (0..BLOCKS).collect();
+    Rng::with_seed(0).shuffle(&mut order);
+    let problem = format!(
+        "(define (problem p) (:domain d) (:objects {}) (:init (idle) {} {}) (:goal (and {})))",
+        each(BLOCKS, |n| format!("b{n}")),
+        each(BLOCKS, |n| if n % 20 == 0 { format!("(down b{n})") } else { format!("(on b{n} b{})", n - 1) }),
+        each(BLOCKS / 20, |n| format!("(top b{})", 20 * n + 19)),
+        each(BLOCKS, |n| if n % 20 == 0 {
+            String::new()
+        } else {
+            format!("(on b{} b{})", order[n], order[n - 1])
+        }),
+    );
+    let outcome = first_plan(&Problem::from_text(domain, &problem).unwrap(), 1_000_000_000);
+    assert!(outcome.solution.unwrap().steps.len() <= 5 * BLOCKS);
+}

@@ -13,6 +13,7 @@ mod diagnostics;
 mod durability;
 mod explanations;
 mod files;
+mod first_plans;
 mod generate;
 mod growth;
 mod hierarchy;

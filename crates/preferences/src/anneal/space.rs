@@ -6,10 +6,7 @@
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, Forward, OperatorId};
 use planward_heuristics::RelaxedPlan;
-use planward_search::{
-    Advice, BestFirst, Cost, Evaluation, Heuristic, Measure, Queue, Settings, Space, Statistics, Status,
-    Visit, Word,
-};
+use planward_search::{Advice, BestFirst, Cost, Heuristic, Settings, Space, Statistics, Visit, Word};
 
 use super::observed::{Kind, Observed};
 
@@ -231,28 +228,8 @@ impl Errand<'_, '_> {
     ) -> Result<(Option<Vec<OperatorId>>, bool), Stop> {
         budget.tick(300)?;
         guide.aim(self.goal);
-        let queue = Queue::by(&[Measure::Heuristic(0)]);
-        let queues = vec![queue.clone().preferred(), queue];
-        let settings = Settings {
-            evaluation: Evaluation::Lazy,
-            queues,
-            progress: vec![0],
-            boost: 20,
-            seed: Some(seed),
-            ..Settings::default()
-        };
-        let mut search = BestFirst::new(self, vec![Box::new(Guide(guide))], settings);
-        let (mut nearest, mut limit) = (Cost::MAX, patience);
-        let path = loop {
-            match search.run(1, budget)? {
-                Status::Found(path) => break Some(path),
-                Status::Paused if search.best_value(0) < nearest => {
-                    (nearest, limit) = (search.best_value(0), search.statistics().evaluated + patience)
-                }
-                Status::Paused if search.statistics().evaluated < limit => {}
-                _ => break None,
-            }
-        };
+        let mut search = BestFirst::new(self, vec![Box::new(Guide(guide))], Settings::lazy_greedy(20, seed));
+        let path = search.run_while_nearing(patience, budget, |_, _| Ok(true))?;
         *work += Statistics { initial_h: None, ..search.statistics() };
         Ok((path, search.space().has_pruned))
     }

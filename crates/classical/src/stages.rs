@@ -1,26 +1,19 @@
 //! A plan in stages, each reaching more goals than the last (a goal agenda: Koehler and Hoffmann, 2000).
 //!
-//! A stage needs only a short horizon. It may lead into a dead end, so failing proves nothing.
+//! A stage is short. It may lead into a dead end, so failing proves nothing.
 
 use planward_base::{Budget, Stop};
-use planward_ground::{FactId, OperatorId, Task};
+use planward_ground::{FactId, Forward, OperatorId, Task};
 use planward_heuristics::Landmarks;
-use planward_search::{Report, Statistics};
+use planward_search::{Report, Space, Statistics};
 
-use super::formula::Formula;
 use crate::Analysis;
-
-const TICKS_PER_CLAUSE: u64 = 100;
-
-/// The ticks that the size of a stage's formula earns it. A horizon that gives no answer in time is passed over.
-pub fn patience(formula: &Formula, horizon: usize) -> u64 {
-    (horizon * formula.clauses.len()) as u64 * TICKS_PER_CLAUSE
-}
 
 /// The stages so far.
 pub struct Stages<'a> {
     whole: &'a Analysis,
     pub task: &'a Task,
+    pub space: Forward<'a>,
     landmarks: &'a Landmarks,
     pub state: Vec<FactId>,
     plan: Vec<OperatorId>,
@@ -30,11 +23,14 @@ pub struct Stages<'a> {
 }
 
 impl<'a> Stages<'a> {
-    /// No stage yet of `part`, a plain form of `whole`.
+    /// No stage yet of `part`, a form of `whole` without numbers.
     pub fn new(whole: &'a Analysis, part: &'a Analysis, budget: &mut Budget) -> Result<Self, Stop> {
-        let (task, landmarks, (plan, reached, statistics)) =
+        let (task, landmarks, (state, plan, reached, statistics)) =
             (&part.task, part.landmarks(budget)?, Default::default());
-        Ok(Self { whole, task, landmarks, state: task.initial.clone(), plan, reached, statistics })
+        let mut stages =
+            Self { whole, task, space: Forward::new(task), landmarks, state, plan, reached, statistics };
+        stages.restart();
+        Ok(stages)
     }
 
     /// The goals to go for: the open ones that wait for no other, or all if each does. Those of them that hold
@@ -65,18 +61,28 @@ impl<'a> Stages<'a> {
         }
     }
 
+    /// Takes every stage back.
+    pub fn restart(&mut self) {
+        let initial = self.space.initial_state();
+        (self.state, self.plan, self.reached) = (self.space.facts(&initial).to_vec(), Vec::new(), Vec::new());
+    }
+
+    /// The state after `stage`.
+    pub fn after(&mut self, stage: &[OperatorId], budget: &mut Budget) -> Result<Vec<FactId>, Stop> {
+        let mut state = self.space.pack(&self.state);
+        stage.iter().try_for_each(|&operator| self.space.apply(&mut state, operator, budget))?;
+        Ok(self.space.facts(&state).to_vec())
+    }
+
     /// Appends a stage.
-    pub fn advance(&mut self, stage: impl Iterator<Item = OperatorId>) {
-        for operator in stage {
-            self.task.effects[operator]
-                .iter()
-                .for_each(|&fact| self.state[self.task.variable_of[fact]] = fact);
-            self.plan.push(operator);
-        }
+    pub fn advance(&mut self, stage: &[OperatorId], budget: &mut Budget) -> Result<(), Stop> {
+        self.state = self.after(stage, budget)?;
+        self.plan.extend(stage);
+        Ok(())
     }
 
     /// The report of the plan, once no goal is left.
     pub fn report(&self, budget: &mut Budget) -> Result<Report, Stop> {
-        self.whole.report(self.task, self.plan.clone(), budget)
+        self.whole.report_in_any_order(self.task, self.plan.clone(), budget)
     }
 }
