@@ -1,7 +1,7 @@
 //! A plan in stages, each found by a short greedy search for one more goal.
 //!
-//! Where the goals that are kept stand in the way, the stage is tried without them, and they are reached again
-//! later. Rounds take the hardest goal first, while there is most choice, and the nearest first, in turn.
+//! Where the goals that are kept stand in the way, the stage is tried without them, and those that it undoes
+//! go last. Rounds take the hardest goal first, while there is most choice, and the nearest first, in turn.
 
 use planward_base::{Budget, Stop};
 use planward_ground::{FactId, OperatorId};
@@ -30,6 +30,8 @@ struct StagedSearch<'a> {
     failures: usize,
     /// How often this round has let go of the kept goals.
     setbacks: usize,
+    /// For each goal, how often this round has reached it and undone it again.
+    losses: Vec<u32>,
 }
 
 /// Staged search on a task without numbers. It proves nothing, and gives up after some rounds.
@@ -52,6 +54,7 @@ pub fn staged_search<'a>(
         patience: PATIENCE,
         failures: 0,
         setbacks: 0,
+        losses: vec![0; part.task.fact_count()],
     }))
 }
 
@@ -88,6 +91,7 @@ impl Solver for StagedSearch<'_> {
         if self.round.is_multiple_of(2) {
             next.reverse();
         }
+        next.sort_by_key(|&goal| self.losses[goal]);
         let lets_go = self.failures % 2 == 1;
         let mut goal = vec![next[self.failures / 2 % next.len()]];
         goal.extend(self.stages.reached.iter().filter(|_| !lets_go));
@@ -95,7 +99,10 @@ impl Solver for StagedSearch<'_> {
             self.stages.advance(&stage, budget)?;
             self.failures = 0;
             if lets_go {
-                self.stages.reached.clear();
+                for goal in self.stages.reached.drain(..) {
+                    self.losses[goal] +=
+                        u32::from(self.stages.state[self.stages.task.variable_of[goal]] != goal);
+                }
                 self.setbacks += 1;
                 self.patience = (self.patience + self.patience / 8).min(u32::MAX.into());
             }
@@ -106,6 +113,7 @@ impl Solver for StagedSearch<'_> {
             self.round += 1;
             (self.patience, self.failures, self.setbacks) = (PATIENCE * (1 + self.round), 0, 0);
             self.stages.restart();
+            self.losses.fill(0);
             self.costs.start(&self.stages.state, budget)?;
         }
         Ok(if self.round == ROUNDS { Report::GaveUp } else { Report::Paused })

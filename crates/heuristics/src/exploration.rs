@@ -6,17 +6,21 @@
 //!
 //! Among equally cheap supporters the first edge wins, so the result does not depend on where the watches are.
 
-use planward_base::{Budget, Stop};
+use planward_base::{Budget, Jagged, Stop};
 use planward_ground::FactId;
 
+use crate::factored::Factored;
 use crate::monotone_queue::MonotoneQueue;
-use crate::relaxation::{NONE, Relaxation};
+use crate::relaxation::{Edge, NONE, Relaxation};
 
 /// The cost of a fact that has not been reached.
 pub const UNREACHED: u32 = u32::MAX;
 
 /// Costs stop growing here, so that the sum of a narrow conjunction cannot overflow.
 const CEILING: u32 = 1 << 29;
+
+/// An exploration has the graph factored once it has spent this many ticks for each edge, about what that costs.
+const FACTORING_AFTER: u64 = 250;
 
 /// A fact's cost in the high half, and one more than its supporting edge in the low half.
 type Label = u64;
@@ -49,6 +53,10 @@ impl Surcharge for () {
 
 pub struct Exploration<'a> {
     pub graph: &'a Relaxation,
+    /// If there is one, the form of the graph that is explored.
+    factored: Option<&'a Factored>,
+    /// The ticks left before the graph is factored, unless that is settled.
+    factoring_in: Option<u64>,
     /// For each fact node. Padded to a power of two, so that a mask can stand in for a bounds check.
     labels: Vec<Label>,
     /// For each fact node, the conjunctions that watch it: narrow ones, and the nodes of the others.
@@ -86,9 +94,9 @@ impl Frontier<'_> {
     }
 
     #[inline(always)]
-    fn fire(&mut self, graph: &Relaxation, node: u32, cost: u32) -> usize {
-        let range = graph.edges.range(node);
-        for (index, edge) in range.clone().zip(&graph.edges.items()[range.clone()]) {
+    fn fire(&mut self, edges: &Jagged<Edge>, node: u32, cost: u32) -> usize {
+        let range = edges.range(node);
+        for (index, edge) in range.clone().zip(&edges.items()[range.clone()]) {
             self.offer(edge.target, cost + edge.weight, index as u32);
         }
         range.len()
@@ -98,31 +106,41 @@ impl Frontier<'_> {
     #[inline]
     fn fire_helps(
         &mut self,
-        graph: &Relaxation,
+        edges: &Jagged<Edge>,
         node: u32,
         cost: u32,
         change: u32,
-        surcharge: &mut impl Surcharge,
+        mut weight: impl FnMut(u32, u32) -> u32,
     ) -> usize {
-        let step = graph.edges.items()[self.labels[change as usize] as u32 as usize - 1].weight;
-        for edge in graph.edges.range(node).map(|edge| edge as u32) {
-            if self.cost(graph.target(edge)) >= cost {
-                let weight = graph.help(edge).map_or(0, |help| surcharge.weight(help, step));
-                self.offer(graph.target(edge), cost + weight.min(CEILING), edge);
+        let step = edges.items()[self.labels[change as usize] as u32 as usize - 1].weight;
+        for (index, edge) in edges.range(node).zip(&edges[node]) {
+            if self.cost(edge.target) >= cost {
+                self.offer(edge.target, cost + weight(index as u32, step).min(CEILING), index as u32);
             }
         }
-        8 * graph.edges.range(node).len()
+        8 * edges[node].len()
     }
+}
+
+/// The number of nodes that have a cost, and the members and edges of all nodes.
+fn parts<'a>(
+    graph: &'a Relaxation,
+    factored: Option<&'a Factored>,
+) -> (usize, &'a Jagged<u32>, &'a Jagged<Edge>) {
+    factored.map_or((graph.facts(), &graph.members, &graph.edges), |form| {
+        (form.nodes, &form.members, &form.edges)
+    })
 }
 
 impl<'a> Exploration<'a> {
     pub fn new(graph: &'a Relaxation) -> Self {
-        let facts = graph.facts();
+        let factored = graph.factored.built().and_then(Option::as_ref);
+        let (facts, all_members, all_edges) = parts(graph, factored);
         let mut is_goal = vec![false; facts];
         graph.goals.iter().for_each(|&goal| is_goal[goal as usize] = true);
         let (mut narrow, mut wide) = (vec![Vec::new(); facts], vec![Vec::new(); facts]);
-        for (node, members) in graph.members.iter().enumerate().skip(facts) {
-            let (edges, last) = (&graph.edges[node], members[members.len() - 1]);
+        for (node, members) in all_members.iter().enumerate().skip(facts) {
+            let (edges, last) = (&all_edges[node], members[members.len() - 1]);
             let nodes = members.iter().copied().chain(edges.iter().map(|edge| edge.target));
             let fits = nodes.max() <= Some(u16::MAX.into())
                 && edges.iter().all(|edge| edge.weight <= u8::MAX.into());
@@ -133,7 +151,7 @@ impl<'a> Exploration<'a> {
             let others = std::array::from_fn(
                 |place| if place + 1 < members.len() { members[place] } else { graph.truth } as u16,
             );
-            narrow[last as usize].extend(edges.chunks(2).zip(graph.edges.range(node).step_by(2)).map(
+            narrow[last as usize].extend(edges.chunks(2).zip(all_edges.range(node).step_by(2)).map(
                 |(pair, first_edge)| {
                     Narrow {
                         others,
@@ -147,6 +165,12 @@ impl<'a> Exploration<'a> {
         }
         Self {
             graph,
+            factored,
+            factoring_in: graph
+                .factored
+                .built()
+                .is_none()
+                .then_some(FACTORING_AFTER * graph.origins.len() as u64),
             labels: vec![Label::MAX; facts.next_power_of_two()],
             narrow,
             wide,
@@ -178,7 +202,11 @@ impl<'a> Exploration<'a> {
     /// The edge that gave a reached fact node its cost, or [`NONE`] if it is in the state.
     #[inline]
     pub fn supporter(&self, node: u32) -> u32 {
-        (self.labels[node as usize] as u32).wrapping_sub(1)
+        let explored = |node: u32| (self.labels[node as usize] as u32).wrapping_sub(1);
+        match (self.factored, explored(node)) {
+            (None, edge) | (_, edge @ NONE) => edge,
+            (Some(factored), edge) => factored.original(edge, explored),
+        }
     }
 
     /// Explores from `state` until all goals have their cost, and says whether they all have one. A conjunction
@@ -195,8 +223,31 @@ impl<'a> Exploration<'a> {
         surcharge: &mut S,
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
-        let Self { graph, labels, narrow, wide, goals: all_goals, is_goal, wanted, queue } = self;
-        labels[..graph.facts()].fill(Label::MAX);
+        if self.factoring_in.is_some_and(|ticks| ticks == 0 || self.graph.factored.built().is_some()) {
+            if self.graph.factor(budget)? {
+                let goals = std::mem::take(&mut self.goals);
+                *self = Self { wanted: self.wanted, ..Self::new(self.graph) };
+                self.aim(goals.into_iter());
+            }
+            self.factoring_in = None;
+        }
+        let start = budget.spent();
+        let is_reached = self.explore::<ADD, S>(state, delays, surcharge, budget)?;
+        self.factoring_in = self.factoring_in.map(|ticks| ticks.saturating_sub(budget.spent() - start));
+        Ok(is_reached)
+    }
+
+    fn explore<const ADD: bool, S: Surcharge>(
+        &mut self,
+        state: &[FactId],
+        delays: &[u32],
+        surcharge: &mut S,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        let Self { graph, factored, labels, narrow, wide, goals: all_goals, is_goal, wanted, queue, .. } =
+            self;
+        let (nodes, all_members, edges) = parts(graph, *factored);
+        labels[..nodes].fill(Label::MAX);
         queue.clear();
         for (node, &delay) in
             state.iter().map(|&fact| graph.node_of[fact]).zip(delays).filter(|&(node, _)| node != NONE)
@@ -213,7 +264,7 @@ impl<'a> Exploration<'a> {
             labels[node as usize] = 0;
             queue.push(0, node);
         }
-        budget.tick(state.len() + graph.facts() / 8)?;
+        budget.tick(state.len() + nodes / 8)?;
         let mask = labels.len() - 1;
         let mut frontier = Frontier { labels: &mut labels[..=mask], mask, queue };
         let mut goals = *wanted;
@@ -234,8 +285,13 @@ impl<'a> Exploration<'a> {
                     .map(|watcher| watcher.first_edge),
             );
             let fired = match graph.change_behind.get(fact as usize).filter(|_| S::IS_NUMERIC) {
-                Some(&change) if change != NONE => frontier.fire_helps(graph, fact, cost, change, surcharge),
-                _ => frontier.fire(graph, fact, cost),
+                Some(&change) if change != NONE => {
+                    frontier.fire_helps(edges, fact, cost, change, |edge, step| {
+                        let edge = factored.map_or(edge, |factored| factored.origins[edge as usize]);
+                        graph.help(edge).map_or(0, |help| surcharge.weight(help, step))
+                    })
+                }
+                _ => frontier.fire(edges, fact, cost),
             };
             let mut work = 6 + fired / 4;
 
@@ -271,7 +327,7 @@ impl<'a> Exploration<'a> {
 
             let mut next = 0;
             while let Some(&node) = wide[fact as usize].get(next) {
-                let members = &graph.members[node];
+                let members = &all_members[node];
                 let (sum, dearest) = members.iter().fold((0, 0), |(sum, dearest), &member| {
                     let cost = u64::from(frontier.cost(member));
                     (sum + cost, (cost << 32 | u64::from(member)).max(dearest))
@@ -279,7 +335,7 @@ impl<'a> Exploration<'a> {
                 work += 2 + members.len() / 3;
                 if (dearest >> 32) as u32 <= cost {
                     work +=
-                        frontier.fire(graph, node, if ADD { sum.min(CEILING.into()) as u32 } else { cost })
+                        frontier.fire(edges, node, if ADD { sum.min(CEILING.into()) as u32 } else { cost })
                             / 2;
                     next += 1;
                 } else {

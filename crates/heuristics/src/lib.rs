@@ -3,6 +3,7 @@
 mod abstractions;
 mod dominance;
 mod exploration;
+mod factored;
 mod focus;
 mod from_start;
 mod landmark_count;

@@ -9,10 +9,11 @@
 //!
 //! Each numeric change is a node that its operators achieve, with an edge to each comparison that it helps.
 
-use planward_base::{Budget, Interner, Jagged, Stop, components};
+use planward_base::{Budget, Interner, Jagged, Lazy, Stop, components};
 use planward_ground::{FactId, OperatorId, Task};
 
 use crate::Weights;
+use crate::factored::Factored;
 
 /// No node, or no operator.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -53,6 +54,7 @@ pub struct Relaxation {
     pub(crate) node_of_change: Vec<u32>,
     /// For each fact node whose edges are helps, the node of their change. Empty without numbers.
     pub(crate) change_behind: Vec<u32>,
+    pub(crate) factored: Lazy<Option<Factored>>,
 }
 
 struct Builder<'a> {
@@ -142,6 +144,7 @@ impl Relaxation {
                     .map(|(index, edge): (_, &Edge)| (edge.target as usize, index as u32)),
             ),
             truth: TRUTH,
+            factored: Lazy::default(),
             node_of_change,
             change_behind,
             node_of,
@@ -150,6 +153,11 @@ impl Relaxation {
             edges,
             origins,
         })
+    }
+
+    /// Factors shared disjunctions out, unless that has been tried, and says whether explorations gain by it.
+    pub fn factor(&self, budget: &mut Budget) -> Result<bool, Stop> {
+        self.factored.get(|| Factored::new(self, budget)).map(Option::is_some)
     }
 
     /// The number of fact nodes.
