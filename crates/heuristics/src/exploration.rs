@@ -224,12 +224,13 @@ impl<'a> Exploration<'a> {
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
         if self.factoring_in.is_some_and(|ticks| ticks == 0 || self.graph.factored.built().is_some()) {
+            // Settled first: a caller that grants few ticks at a time must not lose them all to new attempts.
+            self.factoring_in = None;
             if self.graph.factor(budget)? {
                 let goals = std::mem::take(&mut self.goals);
                 *self = Self { wanted: self.wanted, ..Self::new(self.graph) };
                 self.aim(goals.into_iter());
             }
-            self.factoring_in = None;
         }
         let start = budget.spent();
         let is_reached = self.explore::<ADD, S>(state, delays, surcharge, budget)?;
