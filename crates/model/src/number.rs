@@ -19,19 +19,29 @@ pub fn bits(number: &Number) -> u64 {
 
 /// Reads `12`, `-0.5`, `.5`, `1e-3` or `2/5`.
 pub fn parse(text: &str) -> Option<Number> {
+    parse_within(text, MAX_DIGITS)
+}
+
+/// Reads what [`exact`] wrote, which may be longer than a user's number.
+pub fn restore(text: &str) -> Option<Number> {
+    parse_within(text, 2 * MAX_BITS as usize)
+}
+
+fn parse_within(text: &str, most_digits: usize) -> Option<Number> {
     if let Ok(integer) = text.parse::<i64>() {
         return Some(from_integer(integer));
     }
     if let Some((above, below)) = text.split_once('/').filter(|(_, below)| !below.contains('/')) {
-        let below = parse(below).filter(Signed::is_positive)?;
-        return Some(parse(above)? / below);
+        let below = parse_within(below, most_digits).filter(Signed::is_positive)?;
+        return Some(parse_within(above, most_digits)? / below);
     }
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let exponent: i32 = exponent.parse().ok()?;
     let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let digits = [whole, fraction].concat();
-    if text.len().max(exponent.unsigned_abs() as usize) > MAX_DIGITS
+    if text.len() > most_digits
+        || exponent.unsigned_abs() as usize > MAX_DIGITS
         || !digits.bytes().all(|byte| byte.is_ascii_digit())
     {
         return None;

@@ -113,7 +113,7 @@ fn ground_atom(atom: &GroundAtom) -> Atom {
 
 impl Determinised {
     /// Actions with more than `most` outcomes get dice. Unless `keeps_costs`, changes to scores are taken out of
-    /// the effects, as far as they are the same in every state or are not in the metric.
+    /// the effects, as far as they are the same in every state, or are constants that the metric ignores.
     pub fn new(original: &Model, most: usize, keeps_costs: bool) -> Self {
         let mut result = Self {
             model: Model { actions: Vec::new(), chances: Vec::new(), doubts: Vec::new(), ..original.clone() },
@@ -241,6 +241,12 @@ impl Determinised {
                 _ => {}
             }
         }
+        let is_total = |function: planward_model::FunctionId| {
+            let function = &original.functions[function];
+            let mut sizes =
+                function.parameters.iter().map(|parameter| original.types[parameter.kind].objects.len());
+            sizes.try_fold(1, usize::checked_mul) == Some(function.values.len())
+        };
         let mut is_numeric = is_consulted
             .iter()
             .zip(&original.functions)
@@ -248,7 +254,16 @@ impl Determinised {
         for (action, variant) in self.model.actions.iter_mut().zip(&mut self.variants) {
             take(&mut action.effect, true, &mut |update, is_certain| {
                 let is_fixed = is_certain && !update.amount.varies(original);
-                let is_taken = !is_consulted[update.function] && (is_fixed || !is_measured[update.function]);
+                let mut is_constant = true;
+                update.amount.each_function(&mut |_, _| is_constant = false);
+                // A change that may have no value decides whether its action applies, so it must stay in the effect.
+                let is_idle = || {
+                    !is_measured[update.function]
+                        && is_constant
+                        && original.initial_value(&update.amount, &[]).is_some()
+                };
+                let is_taken =
+                    !is_consulted[update.function] && is_total(update.function) && (is_fixed || is_idle());
                 variant.scores.extend((is_taken && is_fixed).then(|| update.clone()));
                 is_numeric |= !is_taken;
                 is_taken

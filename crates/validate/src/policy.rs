@@ -52,7 +52,7 @@ impl Lookup {
                 listed.sort_unstable();
                 lookup
                     .rows
-                    .entry((listed, values.iter().map(|value| number::parse(value.as_ref()?)).collect()))
+                    .entry((listed, values.iter().map(|value| number::restore(value.as_ref()?)).collect()))
                     .or_insert(rule);
             }
             let atoms = atoms

@@ -281,7 +281,7 @@ impl KnowledgeBase {
         let value = |(fluent, value): (&String, &String)| {
             Ok((
                 names.fluent(fluent)?,
-                number::parse(value).ok_or_else(|| format!("`{value}`, which is no number"))?,
+                number::restore(value).ok_or_else(|| format!("`{value}`, which is no number"))?,
             ))
         };
         let atoms = self

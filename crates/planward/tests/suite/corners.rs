@@ -178,3 +178,37 @@ fn a_short_file_that_asks_for_much_work_can_be_stopped() {
         assert_eq!(error.status, Status::Unknown(Reason::TimeLimit));
     }
 }
+
+#[test]
+fn a_counter_without_a_value_forbids_its_action_under_uncertainty_too() {
+    for (change, init, applies) in [
+        ("(increase (x) 1)", "", false),
+        ("(when (not (r)) (increase (x) 1))", "", false),
+        ("(when (not (r)) (increase (x) (/ 1 0)))", "(= (x) 0)", false),
+        ("(increase (x) 1)", "(= (x) 0)", true),
+        ("(when (not (r)) (increase (x) 1))", "(= (x) 0)", true),
+    ] {
+        for choice in [format!("(probabilistic 1/2 (p) 1/4 {change})"), format!("(oneof (p) {change})")] {
+            let problem =
+                read(&format!("(:action a :effect {choice})"), &format!("(:init {init}) (:goal (p))"));
+            let outcome = solve(&problem);
+            assert!(matches!(outcome.status, Status::Solved | Status::Unsolvable), "{choice} {outcome:?}");
+            assert_eq!(
+                outcome.policy.is_some_and(|policy| policy.to_file().contains("(a)")),
+                applies,
+                "{choice}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_stored_number_may_be_longer_than_a_written_one() {
+    let problem = read("(:action a :precondition (> (x) 0) :effect (p))", "(:init (= (x) 0)) (:goal (p))");
+    let folder = tempfile::tempdir().unwrap();
+    for text in ["1e400", "-1e-400"] {
+        let open = || KnowledgeBase::open(folder.path().join("base"), Some(&problem)).unwrap();
+        open().update(&[planward::agent::Update::Tell(format!("(= (x) {text})"))]).unwrap();
+        assert_eq!(open().numbers().unwrap().into_values().next(), planward::number::parse(text));
+    }
+}
