@@ -99,7 +99,7 @@ pub fn shortcut(
     budget.tick(4 * task.operator_count())?;
     let departures =
         task.operators().filter_map(|operator| Some((ends(task, operator)?.0.index(), operator)));
-    let moves = Jagged::group(task.fact_count(), departures.collect::<Vec<_>>().into_iter());
+    let moves = Jagged::group(task.fact_count(), departures);
     let (mut state, mut is_replaced, mut direct) =
         (space.initial_state(), vec![false; plan.len()], Vec::new());
     for (place, &operator) in plan.iter().enumerate() {
