@@ -65,7 +65,7 @@ impl StagedSearch<'_> {
         guide.aim(goal);
         let start = stages.state.clone();
         let heuristics: Heuristics = vec![Box::new(guide)];
-        let settings = Settings::lazy_greedy(BOOST, self.random.u64(..));
+        let settings = Settings::lazy_greedy(BOOST, Some(self.random.u64(..)));
         let mut search = BestFirst::new(stages.space.between(&start, goal), heuristics, settings);
         let stage =
             search.run_while_nearing(self.patience << (self.failures / 2), budget, |stage, budget| {

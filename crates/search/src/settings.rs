@@ -91,15 +91,15 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Lazy greedy search on one heuristic and its preferred steps, with shuffled successors.
-    pub fn lazy_greedy(boost: i64, seed: u64) -> Self {
+    /// Lazy greedy search on one heuristic and its preferred steps.
+    pub fn lazy_greedy(boost: i64, seed: Option<u64>) -> Self {
         let queue = Queue::by(&[Measure::Heuristic(0)]);
         Self {
             evaluation: Evaluation::Lazy,
             queues: vec![queue.clone().preferred(), queue],
             progress: vec![0],
             boost,
-            seed: Some(seed),
+            seed,
             ..Self::default()
         }
     }

@@ -13,9 +13,7 @@ mod width;
 use planward_base::{Budget, Stop};
 use planward_ground::normal::Normal;
 use planward_model::Plan;
-use planward_search::{
-    BestFirst, Evaluation, Heuristic, Measure, Queue, Settings, Statistics, Status, Verdict, shorten,
-};
+use planward_search::{BestFirst, Heuristic, Measure, Queue, Settings, Statistics, Status, Verdict, shorten};
 
 use crate::forward::BOOST;
 use relaxed_plan::RelaxedPlan;
@@ -37,13 +35,7 @@ impl<'a> Lifted<'a> {
     /// A search that has not started.
     pub fn new(normal: &'a Normal<'a>, budget: &mut Budget) -> Result<Self, Stop> {
         let [first, second] = [0, 1].map(Measure::Heuristic);
-        let guided = Settings {
-            evaluation: Evaluation::Lazy,
-            queues: vec![Queue::by(&[first]).preferred(), Queue::by(&[first])],
-            progress: vec![0],
-            boost: BOOST,
-            ..Settings::default()
-        };
+        let guided = Settings::lazy_greedy(BOOST, None);
         let wide =
             Settings { queues: vec![Queue::by(&[second, first, Measure::Depth])], ..Settings::default() };
         let space = LiftedSpace::new(normal, budget)?;

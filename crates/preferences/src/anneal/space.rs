@@ -228,7 +228,8 @@ impl Errand<'_, '_> {
     ) -> Result<(Option<Vec<OperatorId>>, bool), Stop> {
         budget.tick(300)?;
         guide.aim(self.goal);
-        let mut search = BestFirst::new(self, vec![Box::new(Guide(guide))], Settings::lazy_greedy(20, seed));
+        let mut search =
+            BestFirst::new(self, vec![Box::new(Guide(guide))], Settings::lazy_greedy(20, Some(seed)));
         let path = search.run_while_nearing(patience, budget, |_, _| Ok(true))?;
         *work += Statistics { initial_h: None, ..search.statistics() };
         Ok((path, search.space().has_pruned))
